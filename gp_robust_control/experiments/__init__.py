@@ -1,0 +1,1 @@
+"""Missions, campaigns, the papers' experiments and benchmarks."""

@@ -1,0 +1,1 @@
+"""The quadrotor: estimator, learner, controllers, supervisor and `Autopilot`."""

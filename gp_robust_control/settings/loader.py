@@ -1,0 +1,104 @@
+"""Reading a ROS parameter file into a `Config`."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from gp_robust_control.errors import InputError
+from gp_robust_control.settings.schema import Config
+
+SHIPPED = Path(__file__).parents[1] / "shipped"
+KINDS = ("crazyflie", "ardrone")
+MAX_BYTES = 100_000
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def load_config(source: str | Path) -> Config:
+    """Load a shipped config (`crazyflie`, `ardrone`) or a file.
+
+    Keys that a file leaves out come from the shipped config of its `vehicle.kind`.
+    """
+    path = SHIPPED / f"{source}.yaml" if source in KINDS else Path(source)
+    if not path.is_file():
+        raise InputError(f"no config '{source}': give a YAML file, or one of {', '.join(KINDS)}")
+    values = _parameters(path)
+    kind = validate(Config, values, str(path)).vehicle.kind
+    return validate(Config, _merged(_parameters(SHIPPED / f"{kind}.yaml"), values), str(path))
+
+
+def updated(config: Config, **sections: Mapping[str, Any]) -> Config:
+    """A validated copy with some keys changed: `updated(config, limits={"tilt": 0.3})`."""
+    return validate(Config, _merged(config.model_dump(), sections), "config")
+
+
+def read_yaml(path: Path) -> Any:
+    """Parse a small YAML 1.2 file. A key that stands twice is an error."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: over {MAX_BYTES // 1000} kB, too large for a settings file")
+        return YAML(typ="safe", pure=True).load(path)
+    except (OSError, YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from error
+
+
+def validate(schema: type[Schema], values: Any, origin: str) -> Schema:
+    """Check `values` against `schema`, or raise one line that names each wrong key."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        problems = "; ".join(_explain(schema, problem) for problem in error.errors()[:5])
+        raise InputError(f"{origin}: {problems}") from error
+
+
+def _parameters(path: Path) -> dict[str, Any]:
+    """The settings of a file, with or without the `/**: ros__parameters:` wrapper."""
+    values = read_yaml(path)
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: expected keys and values, as in the shipped configs")
+    blocks = [v for v in values.values() if isinstance(v, dict) and "ros__parameters" in v]
+    if blocks:
+        if len(values) > 1 or len(blocks[0]) > 1:
+            raise InputError(f"{path}: put every setting under one '/**: ros__parameters:' block")
+        values = blocks[0]["ros__parameters"]
+        if not isinstance(values, dict):
+            raise InputError(f"{path}: 'ros__parameters' holds no keys; check the indentation")
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        section, dot, name = str(key).partition(".")
+        if value is not None or dot:
+            nested = _merged(nested, {section: {name: value} if dot else value})
+    return nested
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = {**base[key], **value} if both else value
+    return merged
+
+
+def _explain(schema: type[BaseModel], problem: ErrorDetails) -> str:
+    name = ".".join(map(str, problem["loc"]))
+    owner: Any = schema
+    field = None
+    for part in problem["loc"]:
+        known = getattr(owner, "model_fields", {})
+        if part not in known:
+            break
+        field = known[part]
+        owner = field.annotation
+    if problem["type"] == "extra_forbidden":
+        close = get_close_matches(str(problem["loc"][-1]).lower(), known, n=1)
+        hint = f"did you mean '{close[0]}'?" if close else f"known keys: {', '.join(known)}"
+        return f"unknown key '{name}' ({hint})"
+    unit = (field.json_schema_extra or {}).get("unit") if field else ""
+    scalar = isinstance(problem["input"], str | int | float)
+    got = f", got {problem['input']!r:.40}" if scalar else ""
+    return f"{name}: {problem['msg']}{f' {unit}' if unit else ''}{got}"

@@ -1,0 +1,1 @@
+"""Simulated and real vehicles behind one interface. Vendor units exist only here."""
