@@ -1,0 +1,117 @@
+"""What happens inside a simulated vehicle: radio delay, on-board loops, mixer and motor lag."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
+from gp_robust_control.settings import Config
+
+CLIMB_INTEGRAL_TIME = 1.5
+"""Of the on-board climb-rate loop, s."""
+
+Thrusts = tuple[float, float, float, float]
+"""Rotor thrusts over the configured mass, m/s²: front left, rear left, rear right, front right."""
+
+
+@dataclass(frozen=True)
+class Airframe:
+    """An X quadrotor. The front-left and rear-right rotors turn the body to the left."""
+
+    arm: float
+    """From the centre to a rotor along x, and along y, m."""
+    tilt_inertia: float
+    """About x and y, over the mass, m²."""
+    yaw_inertia: float
+    torque_ratio: float
+    """Rotor torque over thrust, m."""
+
+
+AIRFRAMES = {
+    "crazyflie": Airframe(arm=0.0325, tilt_inertia=5e-4, yaw_inertia=9e-4, torque_ratio=0.006),
+    "ardrone": Airframe(arm=0.126, tilt_inertia=5e-3, yaw_inertia=1e-2, torque_ratio=0.02),
+}
+
+
+class Onboard:
+    """Turns commands into rotor thrusts.
+
+    Tilt answers as the configured second-order system in series with the motor lag. The loop
+    feeds back its own angular acceleration to place those poles.
+    """
+
+    def __init__(self, config: Config) -> None:
+        frame = AIRFRAMES[config.vehicle.kind]
+        self._true = config.simulator
+        self._thrust_input = config.vehicle.thrust_input
+        self._tilt_authority = frame.arm / frame.tilt_inertia
+        self._yaw_authority = frame.torque_ratio / frame.yaw_inertia
+        self._queue: deque[tuple[float, Command]] = deque()
+        self._command = Command()
+        self._climb_integral = 0.0
+        self.thrusts: Thrusts = (0.0, 0.0, 0.0, 0.0)
+        self.angular_acceleration: Triple = (0.0, 0.0, 0.0)
+        """What `thrusts` give about the body's axes, rad/s²."""
+
+    def send(self, t: float, command: Command) -> None:
+        """Put `command` on the air at time `t`."""
+        self._queue.append((t + self._true.delay, command))
+
+    def step(
+        self, t: float, dt: float, attitude: Quaternion, rates: Triple, climb: float
+    ) -> Thrusts:
+        """Run from `t` for `dt`, given the body rates (rad/s) and the climb rate (m/s)."""
+        queue = self._queue
+        while queue and queue[0][0] < t + dt / 2:
+            self._command = queue.popleft()[1]
+        if self._command.motors == Motors.ON:
+            a, b, c, d = self._demand(dt, attitude, rates, climb)
+        else:
+            a = b = c = d = self._climb_integral = 0.0
+        share = 1 - math.exp(-dt / self._true.motor_lag)
+        f, g, h, i = self.thrusts
+        f, g, h, i = (
+            f + share * (a - f),
+            g + share * (b - g),
+            h + share * (c - h),
+            i + share * (d - i),
+        )
+        self.thrusts = (f, g, h, i)
+        self.angular_acceleration = (
+            self._tilt_authority * (f + g - h - i),
+            self._tilt_authority * (g + h - f - i),
+            self._yaw_authority * (f + h - g - i),
+        )
+        return self.thrusts
+
+    def _demand(self, dt: float, attitude: Quaternion, rates: Triple, climb: float) -> list[float]:
+        true, command = self._true, self._command
+        x, y, z, w = attitude
+        upright = 1 - 2 * (x * x + y * y)
+        roll = math.atan2(2 * (w * x + y * z), upright)
+        pitch = math.asin(max(-1.0, min(1.0, 2 * (w * y - x * z))))
+
+        stiffness = true.attitude_frequency**2
+        damping = 2 * true.attitude_damping * true.attitude_frequency
+        k_rate, k_spin = damping + stiffness * true.motor_lag, damping * true.motor_lag
+        gain, trim, spin = true.attitude_gain, true.trim, self.angular_acceleration
+        about_x = stiffness * (gain * command.roll + trim[0] - roll)
+        about_y = stiffness * (gain * command.pitch + trim[1] - pitch)
+        left = (about_x - k_rate * rates[0] - k_spin * spin[0]) / (4 * self._tilt_authority)
+        rear = (about_y - k_rate * rates[1] - k_spin * spin[1]) / (4 * self._tilt_authority)
+        turn = (command.yaw_rate + trim[2] - rates[2]) / (4 * true.yaw_lag * self._yaw_authority)
+
+        thrust = command.vertical
+        if not self._thrust_input:
+            push = (command.vertical - climb) / true.climb_lag
+            integral = self._climb_integral + push * dt / CLIMB_INTEGRAL_TIME
+            self._climb_integral = max(-4.0, min(6.0, integral))
+            thrust = (GRAVITY + push + self._climb_integral) / max(upright, 0.5)
+        if thrust <= 0:
+            return [0.0] * 4
+        each, most = thrust / 4, true.max_thrust / 4
+        # Yaw gives way first, as in real mixers: it has the least authority and matters least.
+        spare = max(min(each, most - each) - abs(left) - abs(rear), 0.1 * each)
+        turn = max(-spare, min(spare, turn))
+        mixed = (left - rear + turn, left + rear - turn, rear - left + turn, -left - rear - turn)
+        return [0.0 if f < -each else most if each + f > most else each + f for f in mixed]
