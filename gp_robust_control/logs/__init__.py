@@ -1,0 +1,1 @@
+"""Bags and CSV logs: writing, reading and diagnosis. Nothing here needs ROS."""
