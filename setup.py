@@ -5,6 +5,24 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = "gp_robust_control"
+MESSAGES = ("std", "geometry", "nav", "sensor", "diagnostic", "trajectory", "visualization")
+NODES = {
+    "controller": "controller:main",
+    "backstepping": "controller:backstepping",
+    "learner": "learner:main",
+    "synthesis": "synthesis:main",
+    "vehicle_bridge": "bridge:main",
+    "recorder": "recorder:main",
+    "bag_player": "player:main",
+    "display": "display:main",
+}
+
+
+def ros_wheels(rclpy: str, messages: str) -> list[str]:
+    """Community builds of ROS 2, for machines without one. Never install them beside a real ROS."""
+    interfaces = [f"ros-{name}-msgs" for name in MESSAGES] + ["ros-std-srvs"]
+    return [f"ros-rclpy[fastrtps]=={rclpy}", *(f"{name}=={messages}" for name in interfaces)]
+
 
 setup(
     name=NAME,
@@ -16,8 +34,35 @@ setup(
     package_data={NAME: ["py.typed", "shipped/*.*", "shipped/*/*.*", "*/*.j2"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/config", glob("config/*.*")),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
     ],
-    install_requires=["numpy>=1.26", "scipy>=1.11", "pydantic>=2.7", "ruamel.yaml"],
-    entry_points={"console_scripts": ["gp-robust = gp_robust_control.cli:main"]},
+    install_requires=[
+        "clarabel>=0.9",
+        "cvxpy>=1.5",
+        "jinja2>=3.1",
+        "matplotlib>=3.9",
+        "mcap>=1.2",
+        "numpy>=1.26",
+        "pydantic>=2.7",
+        "rosbags>=0.11",
+        "ruamel.yaml>=0.18",
+        "scipy>=1.11",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "crazyflie": ["cflib>=0.1.34"],
+        "colcon": ["colcon-bash", "colcon-ros", "colcon-test-result"],
+        "jazzy": ros_wheels("7.1.6", "5.3.6"),
+        "kilted": ros_wheels("9.1.2", "5.5.1"),
+        "lint": ["import-linter", "mypy", "ruff"],
+        "test": ["hypothesis", "pytest", "pytest-xdist", "scikit-learn"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"gp-robust = {NAME}.cli:main",
+            *(f"{name} = {NAME}.nodes.{target}" for name, target in NODES.items()),
+        ]
+    },
 )
