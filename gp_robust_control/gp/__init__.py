@@ -5,7 +5,8 @@ Gaussian Processes" (2015). `noise` is a standard deviation everywhere.
 """
 
 from .exact import ExactGP
+from .hyperparameters import Fit, fit
 from .kernels import Kernel, Linear, SquaredExponential, Sum
 from .sparse import SparseGP
 
-__all__ = ["ExactGP", "Kernel", "Linear", "SparseGP", "SquaredExponential", "Sum"]
+__all__ = ["ExactGP", "Fit", "Kernel", "Linear", "SparseGP", "SquaredExponential", "Sum", "fit"]
