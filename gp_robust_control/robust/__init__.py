@@ -1,0 +1,25 @@
+"""Robust H2 state feedback for a learned linear model, for any number of states and inputs.
+
+Equation numbers are those of Berkenkamp and Schoellig, "Safe and Robust Learning Control with
+Gaussian Processes", ECC 2015.
+"""
+
+from .certificate import Certificate, Verdict, check
+from .lmi import synthesize_lmi
+from .nominal import cost, lqr
+from .synthesis import synthesize
+from .system import Block, UncertainSystem, box_blocks, ellipsoid_block
+
+__all__ = [
+    "Block",
+    "Certificate",
+    "UncertainSystem",
+    "Verdict",
+    "box_blocks",
+    "check",
+    "cost",
+    "ellipsoid_block",
+    "lqr",
+    "synthesize",
+    "synthesize_lmi",
+]

@@ -1,0 +1,117 @@
+"""The mean model alone: its optimal gain, a gain's cost, and the units that suit the solvers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Array
+from .equations import lyapunov, riccati, squarings
+from .system import UncertainSystem
+
+
+def cost(system: UncertainSystem, K: Array) -> float:
+    """E‖z‖², the squared H2 norm, of the mean model under u = K x; inf if that is unstable."""
+    powers = squarings(system.A + system.B @ K)
+    if powers is None:
+        return np.inf
+    C = system.C_z + system.D_z @ K
+    return float(np.vdot(C @ lyapunov(powers, system.B_w @ system.B_w.T), C))
+
+
+def lqr(system: UncertainSystem) -> Array | None:
+    """The gain K (m, n), u = K x, that minimises `cost`. None if no gain stabilises the model.
+
+    Where the cost leaves an input free or an unstable mode unseen, a small weight is added to all.
+    """
+    n, A, B = system.n, system.A, system.B
+    C = np.hstack([system.C_z, system.D_z])
+    exact = C.T @ C
+    for extra in (0.0, 1e-8, 1e-4, 1.0):
+        weight = exact + extra * (exact.max() or 1.0) * np.eye(len(exact))
+        R, S = weight[n:, n:], weight[n:, :n]
+        try:
+            with np.errstate(all="ignore"):
+                cross = np.linalg.solve(R, S)
+                P = riccati(
+                    (A - B @ cross).T, weight[:n, :n] - S.T @ cross, B @ np.linalg.solve(R, B.T)
+                )
+                if P is None:
+                    continue
+                K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A + S)
+        except np.linalg.LinAlgError:
+            continue
+        if squarings(A + B @ K) is not None:
+            return K
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A system in units where a given closed loop has unit variances and unit cost.
+
+    The solvers work here, so their tolerances and their answers do not depend on the user's units.
+    `state` (n,), `input` (m,) and `block` (blocks,) are the sizes of the new units.
+    """
+
+    AB: Array
+    B_w: Array
+    CD: Array
+    B_p: Array
+    E: Array
+    membership: Array
+    state: Array
+    input: Array
+    block: Array
+
+    @classmethod
+    def around(cls, system: UncertainSystem, K: Array) -> "Scaled | None":
+        """Scale by the mean model's closed loop under K. None if that is unstable."""
+        closed = system.A + system.B @ K
+        powers = squarings(closed)
+        if powers is None:
+            return None
+        Q = lyapunov(powers, system.B_w @ system.B_w.T)
+        C = system.C_z + system.D_z @ K
+        J = max(float(np.vdot(C @ Q, C)), 0.0) or 1.0
+        state = np.sqrt(np.abs(Q.diagonal()))
+        state = np.maximum(
+            state, 1e-3 * np.abs(closed) @ state
+        )  # A variance may cancel to nothing.
+        if not state.all():
+            # The noise never reaches these states: size them by their effect on the others.
+            seen = C.T @ C / J + np.diag(_reciprocal(state) ** 2)
+            effect = lyapunov([A.T for A in powers], seen).diagonal()
+            state = np.where(state > 0.0, state, _unit(np.sqrt(_reciprocal(effect))))
+        B = system.B / state[:, None]
+        size = np.sqrt(np.square(B).sum(axis=0) + np.square(system.D_z).sum(axis=0) / J)
+        units = np.concatenate([state, 1.0 / _unit(size)])
+        B_p = system.B_p / state[:, None]
+        block = _unit(np.sqrt(np.square(B_p).sum(axis=0)))
+        return cls(
+            AB=np.hstack([system.A, system.B]) * units / state[:, None],
+            B_w=system.B_w / state[:, None],
+            CD=np.hstack([system.C_z, system.D_z]) * units / np.sqrt(J),
+            B_p=B_p / block,
+            E=system.E * units * (system.membership @ block)[:, None],
+            membership=system.membership,
+            state=state,
+            input=units[system.n :],
+            block=block,
+        )
+
+    def gain(self, K: Array) -> Array:
+        """The user's gain in these units."""
+        return K * self.state / self.input[:, None]
+
+    def restore(self, K: Array, Q: Array, tau: Array) -> tuple[Array, Array, Array]:
+        """A solution in the user's units."""
+        state = self.state
+        return K * self.input[:, None] / state, Q * np.outer(state, state), tau / self.block**2
+
+
+def _unit(size: Array) -> Array:
+    return np.where(size > 0.0, size, 1.0)
+
+
+def _reciprocal(value: Array) -> Array:
+    return (value > 0.0) / _unit(value)
