@@ -1,0 +1,129 @@
+"""A quadrotor in Gazebo, stepped in lockstep."""
+
+import math
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from gp_robust_control.flight.signals import GRAVITY, Command, Health, Pose, State
+from gp_robust_control.settings import SHIPPED, Config
+from gp_robust_control.vehicles.gazebo_process import GazeboProcess, find_gazebo
+from gp_robust_control.vehicles.onboard import AIRFRAMES, Onboard
+from gp_robust_control.vehicles.surroundings import Gusts, PoseNoise, turned
+
+__all__ = ["GazeboVehicle", "find_gazebo", "world_sdf"]
+
+STEP = 1.25e-3
+"""Of the physics and of the on-board loops, s."""
+CLEARANCE = 0.02
+"""From the body's origin down to its feet, m."""
+HOVER_SPEED = {"crazyflie": 1850.0, "ardrone": 350.0}
+"""Of a rotor that carries a quarter of the configured mass, rad/s."""
+JOINT_SPEED = 35.0
+"""The same rotor's joint turns only this fast, rad/s, so that the physics step resolves it."""
+DIRECTIONS = (-1, 1, -1, 1)
+
+
+def world_sdf(config: Config, gui: bool = False) -> str:
+    """The world that config/gazebo/ describes, with the mass, drag and wind of `config`."""
+    true, kind = config.simulator, config.vehicle.kind
+    mass, speed = config.vehicle.mass * true.mass_ratio, HOVER_SPEED[kind]
+    templates = Environment(loader=FileSystemLoader(SHIPPED / "gazebo"), undefined=StrictUndefined)
+    return templates.get_template("world.sdf.j2").render(
+        kind=kind,
+        simulator=true,
+        room=config.room,
+        frame=AIRFRAMES[kind],
+        mass=mass,
+        motor_constant=config.vehicle.mass * GRAVITY / (4 * speed**2),
+        rotor_drag=mass * true.drag / (4 * speed * math.sqrt(true.mass_ratio)),
+        slowdown=speed / JOINT_SPEED,
+        clearance=CLEARANCE,
+        gravity=GRAVITY,
+        step=STEP,
+        gui=gui,
+    )
+
+
+class GazeboVehicle:
+    """The vehicle of `config.simulator`, with Gazebo's bodies, rotors, wind and floor.
+
+    Raises `InputError` if Gazebo is missing, its physics did not load, or it stops.
+    """
+
+    def __init__(self, config: Config, gui: bool = False) -> None:
+        true = config.simulator
+        self._onboard = Onboard(config)
+        self._noise = PoseNoise(true)
+        self._gusts = Gusts(true)
+        self._drag = config.vehicle.mass * true.mass_ratio * true.drag
+        self._floor = true.start[2] - CLEARANCE
+        self._arm = AIRFRAMES[config.vehicle.kind].arm
+        self._steps = 0
+        self.time = 0.0
+        self.on_ground = True
+        self.touchdown_speed = 0.0
+        """The hardest contact with the ground so far, m/s."""
+        self._gazebo = GazeboProcess(world_sdf(config, gui), gui)
+        self._check_physics()
+        self.truth = self._state(0.0)
+
+    def send(self, command: Command) -> None:
+        """Transmit `command`; it takes effect after the delay."""
+        self._onboard.send(self.time, command)
+
+    def health(self) -> Health:
+        """Always well."""
+        return Health()
+
+    def close(self) -> None:
+        """End Gazebo."""
+        self._gazebo.close()
+
+    def advance(self, duration: float) -> Pose:
+        """Let `duration` seconds pass and return the noisy pose at their end."""
+        gazebo = self._gazebo
+        # The world's wind is steady, and the bindings cannot change it: gusts push the body.
+        gust = [self._drag * speed for speed in self._gusts.step(duration)]
+        self.time += duration
+        while (self._steps + 0.5) * STEP < self.time:
+            _, _, _, _, _, climb, x, y, z, w, p, q, r = gazebo.state
+            thrusts = self._onboard.step(self._steps * STEP, STEP, (x, y, z, w), (p, q, r), climb)
+            speeds = [
+                direction * JOINT_SPEED * math.sqrt(4 * thrust / GRAVITY)
+                for direction, thrust in zip(DIRECTIONS, thrusts, strict=True)
+            ]
+            gazebo.step(*speeds, *gust)
+            self._steps += 1
+            self.on_ground = self._lowest_corner() < self._floor + 1e-3
+            if self.on_ground:
+                self.touchdown_speed = max(self.touchdown_speed, -climb)
+        self.truth = self._state(self.time - self._steps * STEP)
+        return self._noise.measure(self.truth.position, self.truth.quaternion)
+
+    def _state(self, ahead: float) -> State:
+        """The state `ahead` seconds, at most half a step, from the last physics step."""
+        px, py, pz, vx, vy, vz, x, y, z, w, p, q, r = self._gazebo.state
+        return State(
+            (px + ahead * vx, py + ahead * vy, pz + ahead * vz),
+            (vx, vy, vz),
+            turned((x, y, z, w), ahead * p, ahead * q, ahead * r),
+        )
+
+    def _lowest_corner(self) -> float:
+        """The height of the body's collision box above z = 0, m."""
+        _, _, height, _, _, _, x, y, z, w, _, _, _ = self._gazebo.state
+        sideways = 2 * (abs(x * z - w * y) + abs(y * z + w * x))
+        return height - self._arm * sideways - CLEARANCE * abs(1 - 2 * (x * x + y * y))
+
+    def _check_physics(self) -> None:
+        """Hop on the rotors, then settle. Gazebo runs on without physics or motors if they fail."""
+        gazebo = self._gazebo
+        for _ in range(8):
+            gazebo.step(*(1.5 * JOINT_SPEED * d for d in DIRECTIONS), 0.0, 0.0, 0.0)
+        if not gazebo.state[5] > 0.01:
+            raise gazebo.failure(
+                "Gazebo's physics or motor plugin did not load: the rotors lift nothing. Install "
+                "gz-physics with its DART plugin (from conda-forge, also 'sqlite>=3.52')"
+            )
+        for _ in range(80):
+            gazebo.step(*[0.0] * 7)
