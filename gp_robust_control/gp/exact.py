@@ -32,6 +32,10 @@ class ExactGP:
     def __len__(self) -> int:
         return len(self.y)
 
+    def information_gain(self) -> float:
+        """½ log |I + K / noise²| of the data held, in nats."""
+        return float(np.log(self._factor.diagonal() / self._noise).sum())
+
     def add(self, X: ArrayLike, y: ArrayLike) -> None:
         """Condition on targets y (M,) at X (M, d) by extending the Cholesky factor of K̄."""
         X, y = as_data(X, y, self.kernel.dimension)

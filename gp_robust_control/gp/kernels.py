@@ -79,6 +79,8 @@ class SquaredExponential(Kernel):
         return len(self.lengths)
 
     def __call__(self, A: Array, B: Array) -> Array:
+        if len(A) == 1:
+            return self._around(A[0], B)[None]
         # Measuring from a data point keeps the expanded square accurate far from the origin.
         centre = B[0] if len(B) else 0.0
         U, V = (A - centre) * self.rates, (B - centre) * self.rates
@@ -93,9 +95,10 @@ class SquaredExponential(Kernel):
         return np.full(len(A), self.deviation**2)
 
     def gradient(self, a: Array, B: Array) -> Array:
-        U = (B - a) * self.rates
-        k = self.deviation**2 * np.exp(-0.5 * np.einsum("ij,ij->i", U, U))
-        return U * self.rates * k[:, None]
+        return (B - a) * self.rates**2 * self._around(a, B)[:, None]
+
+    def _around(self, a: Array, B: Array) -> Array:
+        return self.deviation**2 * np.exp(np.square(B - a) @ (-0.5 * self.rates**2))
 
     @cached_property
     def slope_variances(self) -> Array:
