@@ -54,7 +54,7 @@ def track(**options):
 
 def test_command_filter_agrees_with_scipy():
     inputs = np.random.default_rng(0).normal(size=50)
-    peer = signal.lti([[0, 1], [-900, -42]], [[0], [900]], np.eye(2), [[0], [0]])
+    peer = signal.lti([[0, 1], [-900.0, -42]], [[0], [900]], np.eye(2), [[0], [0]])
     expected = signal.lsim(peer, inputs, 0.01 * np.arange(50), interp=False)[1]
     command = CommandFilter(0.01, 30.0, 0.7)
     for value, row in zip(inputs, expected, strict=True):
