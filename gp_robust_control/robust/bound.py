@@ -5,18 +5,20 @@ satisfies (22) solves the Riccati equation
 
     Q = W + A_K (Q⁻¹ − FᵀF)⁻¹ A_Kᵀ,    I − F Q Fᵀ ≻ 0.
 
-That leaves the few variables (K, log τ, log α) in place of the n²/2 of the LMI.
+That leaves the few variables (K, log τ) in place of the n²/2 of the LMI.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dposv
 
 from ..arrays import Array
-from .equations import lyapunov, riccati, squarings
+from .equations import inverse_root, lyapunov, riccati, squarings
 from .nominal import Scaled
+
+_TOLERANCE = 3e-4  # The share of the bound that a further step must promise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,19 +50,16 @@ class Point:
         identity = np.eye(len(plant.AB))
         G = np.concatenate([identity, K])
         closed, C = plant.AB.dot(G), plant.CD.dot(G)
-        E = (alpha / np.sqrt(plant.membership.dot(tau)))[:, None] * plant.E
+        E = plant.reach(tau, alpha)
         F = E.dot(G)
         W = plant.B_w.dot(plant.B_w.T) + (plant.B_p * tau).dot(plant.B_p.T) + floor * identity
         Q = riccati(closed, W, -F.T.dot(F))
-        if Q is None or dpotrf(Q)[1]:
+        if Q is None or inverse_root(Q) is None:
             return None
         FQ = F.dot(Q)
-        whiten = np.eye(len(F))
-        if len(F):
-            root, indefinite = dpotrf(whiten - FQ.dot(F.T), lower=True)
-            if indefinite:
-                return None
-            whiten = dtrtri(root, lower=True)[0]
+        whiten = inverse_root(np.eye(len(F)) - FQ.dot(F.T))
+        if whiten is None:
+            return None
         pull = whiten.T.dot(whiten.dot(FQ.dot(closed.T)))
         worst = closed + pull.T.dot(F)
         powers = squarings(worst, 1e-9)
@@ -70,10 +69,11 @@ class Point:
         J = float(np.vdot(weight, Q))
         return cls(plant, K, tau, alpha, floor, Q, J, weight, E, F, whiten, pull, worst, powers)
 
-    def moved(self, step: Array, alpha: float) -> "Point | None":
-        """The point that is `step` away in (K, log τ), at this alpha."""
+    def moved(self, step: Array) -> "Point | None":
+        """The point that is `step` away in (K, log τ)."""
         K = self.K + step[: self.K.size].reshape(self.K.shape)
-        return Point.at(self.plant, K, self.tau * np.exp(step[self.K.size :]), alpha, self.floor)
+        tau = self.tau * np.exp(step[self.K.size :])
+        return Point.at(self.plant, K, tau, self.alpha, self.floor)
 
     @cached_property
     def P(self) -> Array:
@@ -95,16 +95,16 @@ class Point:
 
     @cached_property
     def gradient(self) -> Array:
-        """dJ / d(K, log τ, log α), (m n + blocks + 1,)."""
+        """dJ / d(K, log τ), (m n + blocks,)."""
         n, CD = len(self.Q), self.plant.CD
         D = CD[:, n:]
         direct = D.T.dot(CD[:, :n] + D.dot(self.K))
         gain = 2.0 * (direct + self.B.T.dot(self.P).dot(self.worst)).dot(self.Q)
         noise, reach = self.prices
-        return np.concatenate([gain.ravel(), noise - reach, [2.0 * reach.sum()]])
+        return np.concatenate([gain.ravel(), noise - reach])
 
     def hessian(self) -> Array:
-        """J's curvature in (K, log τ, log α), taken in the LMI's own variables Q and R = K Q.
+        """J's curvature in (K, log τ), taken in the LMI's own variables Q and R = K Q.
 
         The problem is convex in those, so this is positive semidefinite everywhere, and it equals
         the Hessian in K at the optimum. Without uncertainty its Newton step is policy iteration.
@@ -113,10 +113,10 @@ class Point:
         Q, B, F, pull = self.Q, self.B, self.F, self.pull
         QA = Q.dot(self.worst.T)
         # What a unit step in each variable does to the rows of `pull`, and to Q.
-        shrink = np.concatenate([plant.membership.T, np.full((1, len(F)), -2.0)])[:, :, None] * pull
+        shrink = plant.membership.T[:, :, None] * pull
         push = _outer(B, QA)
         source = np.concatenate([push + push.transpose(0, 2, 1), -pull.T @ shrink])
-        source[m * n : -1] += (plant.B_p * self.tau).T[:, :, None] * plant.B_p.T[:, None, :]
+        source[m * n :] += (plant.B_p * self.tau).T[:, :, None] * plant.B_p.T[:, None, :]
         change = F @ lyapunov(self.powers, source) @ self.worst.T
         change[: m * n] += _outer(self.E[:, n:], QA) + _outer(B, Q.dot(F.T)).transpose(0, 2, 1)
         change[m * n :] -= shrink
@@ -130,6 +130,32 @@ class Point:
         index = np.arange(m * n, m * n + blocks)
         hessian[index, index] += np.maximum(self.gradient[index], 0.0) + 1e-9 * self.J
         return hessian
+
+
+def descend(point: Point) -> Point | None:
+    """Newton's method from a point near the optimum. None if it does not converge promptly.
+
+    The Riccati equation stops having a solution at a boundary that J hardly feels until it is
+    close. Steps shrink there, so this gives up rather than mistake short steps for an optimum.
+    """
+    for _ in range(8):
+        hessian = point.hessian()
+        np.fill_diagonal(hessian, hessian.diagonal() * (1.0 + 1e-11) + 1e-15 * point.J)
+        _, step, singular = dposv(hessian, -point.gradient)
+        promised = -point.gradient.dot(step) / (2.0 * point.J)
+        if singular:
+            break
+        sensitivity = 2.0 * point.prices[1].sum() / point.J  # d log J / d log α: large near it.
+        if promised * max(1.0, sensitivity) < _TOLERANCE:
+            return point
+        for length in (1.0, 0.4, 0.15):
+            trial = point.moved(length * step)
+            if trial is not None and trial.J < point.J * (1.0 - 0.2 * length * promised):
+                point = trial
+                break
+        else:
+            break
+    return None
 
 
 def _outer(columns: Array, rows: Array) -> Array:

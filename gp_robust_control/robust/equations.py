@@ -5,7 +5,7 @@ that is several times quicker than a Schur decomposition, and it needs no invers
 """
 
 import numpy as np
-from scipy.linalg.lapack import dgesv
+from scipy.linalg.lapack import dgesv, dpotrf, dtrtri
 
 from ..arrays import Array
 
@@ -56,3 +56,35 @@ def riccati(A: Array, W: Array, H: Array) -> Array | None:
         if size < 1e-15:
             return (X + X.T) / 2.0
     return None
+
+
+def regulator(AB: Array, weight: Array, B_p: Array) -> tuple[Array, Array] | None:
+    """The gain K (m, n) and value P (n, n) of a game against the disturbance p, or None.
+
+    x⁺ = [A B] [x; u] + B_p p. The input minimises the sum of [x; u]ᵀ weight [x; u] − ‖p‖², which p
+    then maximises. If B_p has no columns this is the linear quadratic regulator.
+    """
+    n = len(AB)
+    A, B, R, S = AB[:, :n], AB[:, n:], weight[n:, n:], weight[n:, :n]
+    root = inverse_root(R)
+    if root is None:
+        return None
+    effort, cross = B @ root.T, root @ S
+    P = riccati(
+        (A - effort @ cross).T, weight[:n, :n] - cross.T @ cross, effort @ effort.T - B_p @ B_p.T
+    )
+    root = None if P is None else inverse_root(np.eye(B_p.shape[1]) - B_p.T @ P @ B_p)
+    if P is None or root is None:
+        return None
+    gain = root @ B_p.T @ P
+    BP = B.T @ (P + gain.T @ gain)
+    _, _, K, singular = dgesv(R + BP @ B, -BP @ A - S)
+    return None if singular or squarings(A + B @ K) is None else (K, P)
+
+
+def inverse_root(matrix: Array) -> Array | None:
+    """L⁻¹ where L Lᵀ is the matrix. None if that is not positive definite."""
+    if not matrix.size:
+        return matrix
+    root, indefinite = dpotrf(matrix, lower=True)
+    return None if indefinite or not np.isfinite(root.trace()) else dtrtri(root, lower=True)[0]

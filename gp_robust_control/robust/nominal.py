@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from .equations import lyapunov, riccati, squarings
+from .equations import lyapunov, regulator, squarings
 from .system import UncertainSystem
 
 
@@ -23,25 +23,13 @@ def lqr(system: UncertainSystem) -> Array | None:
 
     Where the cost leaves an input free or an unstable mode unseen, a small weight is added to all.
     """
-    n, A, B = system.n, system.A, system.B
-    C = np.hstack([system.C_z, system.D_z])
-    exact = C.T @ C
+    AB, CD = np.hstack([system.A, system.B]), np.hstack([system.C_z, system.D_z])
+    exact = CD.T @ CD
     for extra in (0.0, 1e-8, 1e-4, 1.0):
         weight = exact + extra * (exact.max() or 1.0) * np.eye(len(exact))
-        R, S = weight[n:, n:], weight[n:, :n]
-        try:
-            with np.errstate(all="ignore"):
-                cross = np.linalg.solve(R, S)
-                P = riccati(
-                    (A - B @ cross).T, weight[:n, :n] - S.T @ cross, B @ np.linalg.solve(R, B.T)
-                )
-                if P is None:
-                    continue
-                K = -np.linalg.solve(R + B.T @ P @ B, B.T @ P @ A + S)
-        except np.linalg.LinAlgError:
-            continue
-        if squarings(A + B @ K) is not None:
-            return K
+        with np.errstate(all="ignore"):
+            if solution := regulator(AB, weight, np.empty((system.n, 0))):
+                return solution[0]
     return None
 
 
@@ -102,6 +90,10 @@ class Scaled:
     def gain(self, K: Array) -> Array:
         """The user's gain in these units."""
         return K * self.state / self.input[:, None]
+
+    def reach(self, tau: Array, alpha: float) -> Array:
+        """α diag(τ)^(−1/2) E, (rows, n + m)."""
+        return (alpha / np.sqrt(self.membership.dot(tau)))[:, None] * self.E
 
     def restore(self, K: Array, Q: Array, tau: Array) -> tuple[Array, Array, Array]:
         """A solution in the user's units."""
