@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gp_robust_control.flight.descent import SINK_RATE
+from gp_robust_control.flight.geometry import yaw_and_tilt
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 
 BLIND_AFTER = 0.25
@@ -29,11 +30,10 @@ class Track:
 
     def see(self, t: float, position: Triple, quaternion: Quaternion) -> None:
         """Take in a pose that arrived at `t`, s."""
-        x, y, z, w = quaternion
-        valid = 0 < math.hypot(*position) < 1e3 and 0.9 < math.hypot(x, y, z, w) < 1.1
+        valid = 0 < math.hypot(*position) < 1e3 and 0.9 < math.hypot(*quaternion) < 1.1
         if not valid or position == self._measured:
             return
-        yaw = math.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        yaw = yaw_and_tilt(*quaternion)[0]
         if self.fresh(t):
             dt = t - self.seen_at
             miss = position - (self.position + dt * self.velocity)

@@ -8,12 +8,10 @@ import numpy as np
 from gp_robust_control.flight.descent import BlindDescent
 from gp_robust_control.flight.signals import Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.rescue import Rescue, Track
+from gp_robust_control.vehicles.rescue import BLIND_AFTER, Rescue, Track
 
 HOLD = 0.1
 """Seconds for which a command stays in force. After that the vehicle hovers."""
-TIMEOUT = 0.5
-"""Seconds of silence after which it lands."""
 WINDOW = 5.0
 """Seconds of flight whose mean command counts as the hover command."""
 AIRBORNE = 0.02
@@ -28,8 +26,10 @@ class Watchdog:
     would act on an old state. Afterwards the motors stay off until the controller sends OFF.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, timeout: float = 0.5) -> None:
+        """`timeout` is the silence, s, after which it lands."""
         self._config = config
+        self._timeout = timeout
         self._track = Track()
         self._ground = config.room.low[2]
         self._fed_at = -math.inf
@@ -53,7 +53,7 @@ class Watchdog:
 
     def see(self, t: float, position: Triple, quaternion: Quaternion) -> None:
         """Note a pose that arrived at `t`, s."""
-        if self._blind is None:
+        if not self._taken_over or self._track.fresh(t):  # a lost track may come back wrong
             self._track.see(t, position, quaternion)
 
     def feed(self, t: float, command: Command, height: float | None = None) -> None:
@@ -61,7 +61,7 @@ class Watchdog:
 
         `height` is the vehicle's z in the room, m, for callers that have no poses to show.
         """
-        if t - self._fed_at > TIMEOUT:
+        if t - self._fed_at > self._timeout:
             self.command(t)
         if self._track.fresh(t):
             height = self._track.position[2]
@@ -86,7 +86,7 @@ class Watchdog:
         silence = t - self._fed_at
         if self._latest.motors != Motors.ON or (silence <= HOLD and not self._taken_over):
             return self._latest
-        self._taken_over = self._taken_over or silence > TIMEOUT
+        self._taken_over = self._taken_over or silence > self._timeout
         command = Command() if self._landed else self._alone(t)
         self._landed = command.motors == Motors.OFF
         return command if self._landed else self._bounded(command)
@@ -102,7 +102,7 @@ class Watchdog:
             if not self._taken_over:
                 return self._rescue.hover
             height = (room.high[2] if self._z is None else self._z) - self._ground
-            climb = track.velocity[2] if t - track.seen_at < TIMEOUT else 0.0
+            climb = track.velocity[2] if t - track.seen_at < 2 * BLIND_AFTER else 0.0
             self._blind = t, BlindDescent(self._config, self._rescue.hover, height, climb)
         began, descent = self._blind
         return descent.command(max(t - began, 0.0))
