@@ -5,6 +5,7 @@ Gaussian Processes", ECC 2015.
 """
 
 from .certificate import Certificate, Verdict, check
+from .dynamics import LearnedDynamics
 from .lmi import synthesize_lmi
 from .nominal import cost, lqr
 from .synthesis import synthesize
@@ -13,6 +14,7 @@ from .system import Block, UncertainSystem, box_blocks, ellipsoid_block
 __all__ = [
     "Block",
     "Certificate",
+    "LearnedDynamics",
     "UncertainSystem",
     "Verdict",
     "box_blocks",

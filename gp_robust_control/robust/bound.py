@@ -150,7 +150,7 @@ def descend(point: Point) -> Point | None:
             return point
         for length in (1.0, 0.4, 0.15):
             trial = point.moved(length * step)
-            if trial is not None and trial.J < point.J * (1.0 - 0.2 * length * promised):
+            if trial is not None and point.J * (1.0 - 0.2 * length * promised) > trial.J:
                 point = trial
                 break
         else:

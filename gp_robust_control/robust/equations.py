@@ -15,7 +15,7 @@ _DIVERGED = 1e100
 
 def squarings(A: Array, tolerance: float = 1e-15) -> list[Array] | None:
     """A, A², A⁴, … while the squared norm is above the tolerance. None if A is not stable."""
-    powers = []
+    powers: list[Array] = []
     for _ in range(_PASSES):
         size = np.vdot(A, A)
         if size < tolerance:

@@ -120,7 +120,7 @@ def minimize(start: Point) -> tuple[Array, Array, Array] | None:
         y, X, infeasible = y + primal * dy, X + dual * dX, infeasible * (1.0 - dual)
     covariance, tau = program.unpack(y)
     Q = covariance[:n, :n]
-    return np.linalg.solve(Q, covariance[:n, n:]).T, Q, tau
+    return np.asarray(np.linalg.solve(Q, covariance[:n, n:]).T, float), Q, tau
 
 
 def _factor(matrix: Array) -> Array | None:

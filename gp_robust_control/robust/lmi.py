@@ -19,7 +19,7 @@ def synthesize_lmi(system: UncertainSystem, alpha: float = 1.0) -> Certificate |
     plant = None if K is None else Scaled.around(system, K)
     if plant is None:
         return None
-    # The solver meets an inequality only to its tolerance, so ask for a margin: the least that works.
+    # The solver meets an inequality only to its tolerance: ask for the least margin that works.
     for margin in (1e-8, 1e-7, 1e-6, 1e-5):
         solution = solve_scaled(plant, alpha, margin)
         if solution is None:
@@ -30,7 +30,7 @@ def synthesize_lmi(system: UncertainSystem, alpha: float = 1.0) -> Certificate |
 
 
 def solve_scaled(plant: Scaled, alpha: float, margin: float) -> tuple[Array, Array, Array] | None:
-    """One unchecked solve for K, Q and τ, with the noise's variance raised by the margin."""
+    """One unchecked solve for K, Q and τ, with the stability inequality tightened by the margin."""
     import cvxpy as cp
 
     n, m, (rows, blocks) = len(plant.state), len(plant.input), plant.membership.shape
@@ -44,8 +44,9 @@ def solve_scaled(plant: Scaled, alpha: float, margin: float) -> tuple[Array, Arr
         room = room - plant.B_p @ cp.diag(tau) @ plant.B_p.T
     stability = cp.bmat([[Q, AS.T], [AS, room]])
     if rows:
+        multipliers = cp.diag(plant.membership @ tau * (1.0 - 100.0 * margin) - margin)
         ES = cp.hstack([alpha * plant.E @ S, np.zeros((rows, n))])
-        stability = cp.bmat([[stability, ES.T], [ES, cp.diag(plant.membership @ tau)]])
+        stability = cp.bmat([[stability, ES.T], [ES, multipliers]])
     problem = cp.Problem(
         cp.Minimize(cp.trace(W)), [cp.bmat([[W, CS], [CS.T, Q]]) >> 0, stability >> 0]
     )
@@ -57,5 +58,6 @@ def solve_scaled(plant: Scaled, alpha: float, margin: float) -> tuple[Array, Arr
             return None
     if Q.value is None or R.value is None:
         return None
-    multipliers = np.ones(blocks) if tau.value is None else tau.value
-    return np.linalg.solve(Q.value, R.value.T).T, Q.value, multipliers
+    covariance, product = np.asarray(Q.value, float), np.asarray(R.value, float)
+    found = np.maximum(np.asarray(tau.value, float), 1e-3 * margin) if blocks else np.empty(0)
+    return np.asarray(np.linalg.solve(covariance, product.T).T, float), covariance, found

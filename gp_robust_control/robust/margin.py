@@ -68,5 +68,5 @@ def tolerant(plant: Scaled, tau: Array, alpha: float, regard: float) -> Margin |
     fed = np.abs((inverse * direct).sum(axis=1) + (attack @ X * attack).sum(axis=1)) + 1e-12
     taken = np.abs((F @ X * F).sum(axis=1) @ plant.membership) + 1e-12
     excess = np.log(taken / fed)
-    step = np.clip((excess - np.average(excess, weights=fed)) / 4.0, -1.0, 1.0)
+    step = np.clip((excess - excess @ fed / fed.sum()) / 4.0, -1.0, 1.0)
     return Margin(K, tau, alpha, tau * np.exp(step))

@@ -60,7 +60,10 @@ class Scaled:
             return None
         Q = lyapunov(powers, system.B_w @ system.B_w.T)
         C = system.C_z + system.D_z @ K
-        J = max(float(np.vdot(C @ Q, C)), 0.0) or 1.0
+        J = float(np.vdot(C @ Q, C))
+        J = (
+            max(J, 1e-4 * np.vdot(system.C_z @ Q, system.C_z), 0.0) or 1.0
+        )  # The input may cancel z.
         state = np.sqrt(np.abs(Q.diagonal()))
         state = np.maximum(
             state, 1e-3 * np.abs(closed) @ state

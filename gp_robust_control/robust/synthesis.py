@@ -54,14 +54,15 @@ def _cold(system: UncertainSystem) -> Certificate | None:
     # While α is small, J ≈ J₀ + Σ noiseᵢ τᵢ + Σ reachᵢ α² / τᵢ. `alpha` is where that doubles J.
     noise, reach = point.prices[0] / tiny + tiny, point.prices[1] / tiny**3 + tiny**2
     tau = np.sqrt(reach / noise)
-    alpha = min(1.0, 0.5 * point.J / (noise @ tau + tiny))
+    price = float(noise @ tau) + tiny
+    alpha = min(1.0, 0.5 * point.J / price)
     if alpha == 1.0:
         point = Point.at(plant, K, tau, 1.0, _FLOOR)
         if certificate := _certify(system, point and descend(point)):
             return certificate
     tau *= alpha
     for regard in (1e-5, 1e-2):  # The second gives up some α for a better conditioned answer.
-        margin = widest(plant, tau, min(1.0, 2.0 * alpha), regard / (noise @ tau + tiny))
+        margin = widest(plant, tau, min(1.0, 2.0 * alpha), regard / (alpha * price))
         if margin is None:
             continue
         point = _inside(
