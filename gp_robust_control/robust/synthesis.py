@@ -11,7 +11,7 @@ from ..arrays import Array
 from .bound import Point, descend
 from .certificate import Certificate, certify
 from .interior import minimize
-from .margin import widest
+from .margin import Margin, widest
 from .nominal import Scaled, lqr
 from .system import UncertainSystem
 
@@ -48,37 +48,36 @@ def _cold(system: UncertainSystem) -> Certificate | None:
     if K is None or plant is None:
         return None
     K, tiny = plant.gain(K), 1e-12
-    point = Point.at(plant, K, np.full(len(system.blocks), tiny), tiny**2, _FLOOR)
-    if point is None:
+    nominal = Point.at(plant, K, np.full(len(system.blocks), tiny), tiny**2, _FLOOR)
+    if nominal is None:
         return None
     # While α is small, J ≈ J₀ + Σ noiseᵢ τᵢ + Σ reachᵢ α² / τᵢ. `alpha` is where that doubles J.
-    noise, reach = point.prices[0] / tiny + tiny, point.prices[1] / tiny**3 + tiny**2
+    noise, reach = nominal.prices[0] / tiny + tiny, nominal.prices[1] / tiny**3 + tiny**2
     tau = np.sqrt(reach / noise)
     price = float(noise @ tau) + tiny
-    alpha = min(1.0, 0.5 * point.J / price)
+    alpha = min(1.0, 0.5 * nominal.J / price)
     if alpha == 1.0:
         point = Point.at(plant, K, tau, 1.0, _FLOOR)
         if certificate := _certify(system, point and descend(point)):
             return certificate
-    tau *= alpha
-    for regard in (1e-5, 1e-2):  # The second gives up some α for a better conditioned answer.
-        margin = widest(plant, tau, min(1.0, 2.0 * alpha), regard / (alpha * price))
-        if margin is None:
-            continue
-        point = _inside(
-            plant, margin.K, margin.tau, margin.alpha, 1.0 if margin.alpha == 1 else 1e-6
-        )
-        solution = minimize(point) if point and margin.alpha == 1.0 else None
+    margin = widest(plant, alpha * tau, min(1.0, 2.0 * alpha), 1e-5 / (alpha * price))
+    return (margin and _from_margin(system, plant, margin)) or _certify(system, nominal)
+
+
+def _from_margin(system: UncertainSystem, plant: Scaled, margin: Margin) -> Certificate | None:
+    for share in (1.0, 0.95, 0.7, 0.3, 0.01):  # At the very limit, rounding may hide the proof.
+        point = _inside(plant, margin.K, margin.tau, share * margin.alpha)
+        solution = minimize(point) if point and point.alpha == 1.0 else None
         best = solution and certify(system, *plant.restore(*solution), 1.0)
         if certificate := best or _certify(system, point):
             return certificate
     return None
 
 
-def _inside(plant: Scaled, K: Array, tau: Array, alpha: float, floor: float) -> Point | None:
-    """Scale τ up until the noise, floor included, fits."""
+def _inside(plant: Scaled, K: Array, tau: Array, alpha: float) -> Point | None:
+    """A point well inside (22): τ is scaled up until ample noise on every state fits."""
     for power in range(1, 20):
-        if point := Point.at(plant, K, tau * 8.0**power, alpha, floor):
+        if point := Point.at(plant, K, tau * 8.0**power, alpha, 1.0):
             return point
     return None
 
