@@ -1,10 +1,10 @@
 """Settings of the vehicle, its room and its controllers."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import model_validator
 
-from gp_robust_control.settings.section import Section, Vector, setting
+from gp_robust_control.settings.section import FROM_LIST, Section, Vector, setting
 
 
 class VehicleSettings(Section):
@@ -59,4 +59,52 @@ class LearningSettings(Section):
     """The learner and the certificate."""
 
     shadow: bool = setting(False, "", "Compute and check gains, but keep flying the baseline.")
+    excitation: float = setting(
+        0.8,
+        "",
+        "Rms of the excitation, where 1 is 0.1 rad of tilt, 1 m/s² of thrust, 0.3 m/s of climb "
+        "and 0.5 rad/s of yaw rate.",
+        ge=0.3,
+        le=1.5,
+    )
+    relearn: float = setting(
+        15.0,
+        "s",
+        "After a change of the vehicle, explore the axis again for at most this long; 0 never does.",
+        ge=0.0,
+        le=60.0,
+    )
     seed: int = setting(0, "", "Seed of the excitation.", ge=0)
+
+
+class CostSettings(Section):
+    """The quadratic cost (23): each size below costs as much as the others."""
+
+    position: float = setting(0.04, "m", "Position error.", ge=0.02, le=1.0)
+    yaw: float = setting(0.1, "rad", "Yaw error.", ge=0.05, le=1.0)
+    tilt: float = setting(0.1, "rad", "Commanded tilt.", ge=0.01, le=0.2)
+    thrust: float = setting(1.2, "m/s²", "Thrust over mass.", ge=0.1, le=2.5)
+    climb_rate: float = setting(0.35, "m/s", "Commanded climb rate.", ge=0.03, le=0.7)
+    yaw_rate: float = setting(0.35, "rad/s", "Commanded yaw rate.", ge=0.03, le=0.8)
+    damping_time: float = setting(
+        0.12, "s", "A velocity costs as much as the error it makes in this time.", ge=0.0, le=1.0
+    )
+    integral_time: float = setting(
+        1.5, "s", "The integrated error counts divided by this.", ge=0.5, le=10.0
+    )
+
+
+Feedback = Annotated[tuple[float, float, float, float, float, float], FROM_LIST]
+
+
+class BaselineSettings(Section):
+    """The fixed controller for take-off and fallback.
+
+    Each row is the input for a unit of position error, velocity, integrated error, tilt, tilt rate
+    and unexplained acceleration. `gp-robust campaign --tune` derives the defaults.
+    """
+
+    tilt: Feedback = setting((0.35, 0.3, 0.12, 0.5, 0.08, 0.03), "SI", "x and y.")
+    thrust: Feedback = setting((7.0, 4.0, 5.0, 0.0, 0.0, 0.2), "SI", "Height, by thrust.")
+    climb: Feedback = setting((1.8, 0.3, 0.5, 0.0, 0.0, 0.0), "SI", "Height, by climb rate.")
+    yaw: Feedback = setting((2.0, 0.1, 0.5, 0.0, 0.0, 0.0), "SI", "Yaw.")

@@ -2,6 +2,8 @@
 
 from gp_robust_control.settings.backstepping import BacksteppingSettings
 from gp_robust_control.settings.flight import (
+    BaselineSettings,
+    CostSettings,
     LearningSettings,
     LimitSettings,
     RoomSettings,
@@ -21,6 +23,8 @@ class Config(Section):
     limits: LimitSettings = LimitSettings()
     pose: PoseSettings = PoseSettings()
     learning: LearningSettings = LearningSettings()
+    cost: CostSettings = CostSettings()
+    baseline: BaselineSettings = BaselineSettings()
     backstepping: BacksteppingSettings = BacksteppingSettings()
     gamepad: GamepadSettings = GamepadSettings()
     crazyflie: CrazyflieSettings = CrazyflieSettings()

@@ -1,0 +1,242 @@
+"""Learning one axis: which data to keep, the GPs on it, and whether to believe them."""
+
+import itertools
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from gp_robust_control.arrays import Array
+from gp_robust_control.flight.axes import INPUT, MAX_HISTORY, SLOW_VELOCITY, WIDTH, Axis, Channel
+from gp_robust_control.flight.delay import estimate_delay
+from gp_robust_control.flight.model import AxisModel, ChannelModel
+from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.gp import Kernel, Linear, SparseGP, SquaredExponential
+
+BLOCK = 40
+"""Samples that are judged, kept and forgotten together."""
+CAPACITY = 100
+"""Blocks kept."""
+FEWEST = 6
+"""Blocks before a model is believed."""
+HELD_OUT = 3
+"""The newest blocks, each tested before it is learned."""
+INFORMATIVE = 0.15
+"""The least rms drive that counts, in units of the axis."""
+SURPRISE = 2.5
+"""The largest held-out squared error that is accepted, over its predicted variance."""
+CHANGE = 12.0
+"""Beyond this, in every held-out block, the vehicle has changed."""
+HALF_LIFE = 240
+"""Blocks after which old data is worth half of new data."""
+_FLOOR = 2e-6  # m or rad: the least noise that is believed
+
+
+@dataclass(eq=False)
+class Block:
+    """Up to `BLOCK` rows of [z, innovations]."""
+
+    rows: Array
+    rich: bool
+    """Whether its drive was more than the state explains, as a single sinusoid is not."""
+    born: int = 0
+
+
+class _Regression:
+    """One GP on the departure from the nominal vehicle, with a prior that no fit can narrow."""
+
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        kernel: Kernel = Linear(channel.prior, offset=0.2)
+        inducing = None
+        if count := len(channel.lengths):
+            lengths = np.full(len(channel.prior), np.inf)
+            lengths[:count] = channel.lengths
+            kernel += SquaredExponential(0.03 * channel.prior[0] * lengths[0], lengths)
+            inducing = np.zeros((3**count, len(lengths)))
+            inducing[:, :count] = list(itertools.product((-0.4, 0.0, 0.4), repeat=count))
+            inducing[:, :count] *= channel.lengths
+        self.gp = SparseGP(kernel, 1e-3, inducing)
+
+    def data(self, rows: Array) -> tuple[Array, Array]:
+        X, y = _inputs_and_targets(self.channel, rows)
+        return X, y - X @ self.channel.nominal
+
+    def surprise(self, rows: Array) -> float:
+        X, y = self.data(rows)
+        mean, variance = self.gp.predict(X)
+        return float(np.mean((y - mean) ** 2 / (variance + self.gp.noise**2)))
+
+    def linearised(self, rows: Array) -> ChannelModel:
+        """Fit the noise, then take the slopes at the middle of the data, which is hover."""
+        X, y = self.data(rows)
+        self.gp.noise = max(self.gp.residual_deviation(), _FLOOR)
+        residual = y - self.gp.mean(X)
+        spread = len(y) / max(len(y) - X.shape[1], 1)
+        # Slow residuals average out less than white ones: take the worst of three time scales.
+        levels = [
+            (size * np.mean(residual[: len(y) // size * size].reshape(-1, size).mean(1) ** 2), size)
+            for size in (1, 4, 16)
+        ]
+        self.gp.noise = max(math.sqrt(spread * max(levels)[0]), _FLOOR)
+        highest = max(level * (1 + 3 * math.sqrt(2 * size / len(y))) for level, size in levels)
+        middle = X.mean(axis=0)
+        slopes, covariance = self.gp.slope(middle)
+        return ChannelModel(
+            slopes=self.channel.nominal + slopes,
+            covariance=covariance,
+            offset=self.gp.mean(middle[None])[0] - slopes @ middle,
+            noise=max(math.sqrt(spread * highest), _FLOOR),
+        )
+
+
+def _inputs_and_targets(channel: Channel, rows: Array) -> tuple[Array, Array]:
+    z = rows[:, : WIDTH + 1]
+    return z @ channel.features.T, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known
+
+
+class AxisLearner:
+    """A bounded memory of informative blocks, and the model that they give."""
+
+    def __init__(self, axis: Axis) -> None:
+        self.axis = axis
+        self.changes = 0
+        self._clock = 0
+        self._pending = np.empty((0, WIDTH + 4))
+        self._recent: deque[Array] = deque(maxlen=8)
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all data."""
+        self.blocks: list[Block] = []
+        self._history = 0
+        self._regressions: list[_Regression] = []
+        self._surprises: deque[float] = deque(maxlen=HELD_OUT)
+        self._pending = self._pending[:0]
+        self._moments = 0 * self._moments_of(self._pending)
+        self.model = AxisModel.nominal(
+            self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
+        )
+
+    def select(self, z: Array, innovation: Array, drive: Array) -> list[Block]:
+        """Cut rows into blocks and return those that an outside cause moved."""
+        rows = np.vstack([self._pending, np.column_stack([z, innovation, drive])])
+        whole = len(rows) // BLOCK * BLOCK
+        self._pending = rows[whole:]
+        least = INFORMATIVE * self.axis.tuning.unit
+        blocks = []
+        for block in rows[:whole].reshape(-1, BLOCK, rows.shape[1]):
+            self._recent.append(block)
+            if block[:, -1].std() > least:
+                recent = np.vstack(self._recent)
+                recent = recent - recent.mean(axis=0)
+                state, cause = recent[:, :SLOW_VELOCITY], recent[:, -1]
+                unexplained = cause - state @ np.linalg.lstsq(state, cause, rcond=None)[0]
+                blocks.append(Block(block[:, :-1].copy(), bool(unexplained[-BLOCK:].std() > least)))
+        return blocks
+
+    def learn(self, blocks: list[Block]) -> int:
+        """Take in the blocks that are new, and count them."""
+        seen = {block.rows[0, :2].tobytes() for block in self.blocks}
+        # Feedback on noise alone looks like knowledge once there is enough of it. So plain blocks
+        # may at most double the data, and a hover adds nothing however long it lasts.
+        if not self.blocks and not any(block.rich for block in blocks):
+            return 0
+        fresh = []
+        for block in blocks:
+            if (mark := block.rows[0, :2].tobytes()) not in seen:
+                seen.add(mark)
+                fresh.append(block)
+        if not fresh:
+            return 0
+        if (count := len(fresh)) > HELD_OUT:
+            self._keep(fresh[:-HELD_OUT])
+            fresh = fresh[-HELD_OUT:]
+        if self._regressions:
+            self._surprises.extend(
+                max(regression.surprise(block.rows) for regression in self._regressions)
+                for block in fresh
+            )
+            if len(self._surprises) == HELD_OUT and min(self._surprises) > CHANGE:
+                self.changes += 1
+                self.forget()
+        self._keep(fresh)
+        return count
+
+    def _keep(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            block.born = self._clock = self._clock + 1
+        self.blocks += blocks
+        self._count(blocks, 1)
+        self._drop_surplus()
+        if not self.blocks:
+            self.forget()
+            return
+
+        rows = np.vstack([block.rows for block in self.blocks])
+        lag, needed, obedient = estimate_delay(self.axis, self._moments)
+        history = min(needed, MAX_HISTORY)
+        if not history <= self._history <= history + 1:
+            self._history = history
+            self._regressions = [_Regression(c) for c in self.axis.channels(history)]
+            for regression in self._regressions:
+                regression.gp.add(*regression.data(rows))
+        self.model = AxisModel(
+            history=self._history,
+            channels=tuple(regression.linearised(rows) for regression in self._regressions),
+            delay=lag * PERIOD,
+            samples=len(rows),
+            hover=rows[:, INPUT].mean(),
+            changes=self.changes,
+            problem=self._problem(needed, obedient),
+        )
+
+    def _problem(self, needed: int, obedient: bool) -> str:
+        if (rich := sum(block.rich for block in self.blocks)) < FEWEST:
+            seconds = BLOCK * PERIOD
+            return (
+                f"barely excited: {rich * seconds:g} s of the {FEWEST * seconds:g} s needed; "
+                "explore, or fly briskly along this axis"
+            )
+        if not obedient:
+            return "moves against its command: the sign looks inverted; check the mapping and frame"
+        if needed > MAX_HISTORY:
+            return "the delay is unclear, or over 0.25 s: explore more, and check the link"
+        if len(self._surprises) < HELD_OUT or np.mean(self._surprises) > SURPRISE:
+            return "held-out samples do not fit the model's intervals yet: explore more"
+        return ""
+
+    def _drop_surplus(self) -> None:
+        """Forget the blocks that say least, old ones sooner."""
+        while True:
+            plain = [block for block in self.blocks if not block.rich]
+            too_plain = 2 * len(plain) - len(self.blocks)
+            surplus = too_plain if too_plain > 0 else len(self.blocks) - CAPACITY
+            if surplus <= 0:
+                return
+            candidates = plain if too_plain > 0 else self.blocks
+            rows = self._scan_rows(np.vstack([block.rows for block in candidates]))[:, :-1]
+            moments = self._moments[:-1, :-1]
+            precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
+            leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
+            ages = np.array([self._clock - block.born for block in candidates])
+            order = np.argsort(leverage * 0.5 ** (ages / HALF_LIFE), kind="stable")
+            dropped = [candidates[index] for index in order[:surplus]]
+            self._count(dropped, -1)
+            self.blocks = [block for block in self.blocks if block not in dropped]
+
+    def _count(self, blocks: list[Block], sign: int) -> None:
+        rows = np.vstack([block.rows for block in blocks])
+        self._moments += sign * self._moments_of(rows)
+        for regression in self._regressions:
+            change = regression.gp.add if sign > 0 else regression.gp.remove
+            change(*regression.data(rows))
+
+    def _scan_rows(self, rows: Array) -> Array:
+        X, y = _inputs_and_targets(self.axis.channels(MAX_HISTORY)[-1], rows)
+        return np.column_stack([np.ones(len(y)), X, y])
+
+    def _moments_of(self, rows: Array) -> Array:
+        scan = self._scan_rows(rows)
+        return scan.T @ scan

@@ -1,0 +1,251 @@
+"""One period of control in the air: target, law, excitation and limits."""
+
+import math
+from collections import deque
+
+from gp_robust_control.flight.actuation import Actuation
+from gp_robust_control.flight.axes import axes_of
+from gp_robust_control.flight.descent import BlindDescent
+from gp_robust_control.flight.engagement import Engagement
+from gp_robust_control.flight.estimator import Estimator
+from gp_robust_control.flight.excitation import Excitation
+from gp_robust_control.flight.feedback import FADE, LinearLaw
+from gp_robust_control.flight.guidance import Guidance
+from gp_robust_control.flight.hazards import LEASH
+from gp_robust_control.flight.law import Law
+from gp_robust_control.flight.monitor import Monitor
+from gp_robust_control.flight.shaper import Shaper
+from gp_robust_control.flight.signals import AXES, Command, Motors, Stick
+from gp_robust_control.flight.supervisor import Supervisor
+from gp_robust_control.settings import Config
+
+_QUIET = [0.0] * 4
+DEAD_RECKONING = 1.5
+"""Seconds of a blind descent during which the model still brakes the vehicle."""
+
+
+class Control:
+    """Flies what the supervisor and the user want. `other` replaces the linear law in flight."""
+
+    def __init__(
+        self,
+        config: Config,
+        estimator: Estimator,
+        supervisor: Supervisor,
+        guidance: Guidance,
+        other: Law | None,
+    ) -> None:
+        self._config, self._estimator = config, estimator
+        self._supervisor, self._guidance = supervisor, guidance
+        self.law, self.other = LinearLaw(config), other
+        self.engagement = Engagement(config, self.law)
+        self.shaper = Shaper(config)
+        self._excitation, self._monitor = Excitation(config), Monitor(config)
+        self._actuation = Actuation(config)
+        self._units = [axis.tuning.unit for axis in axes_of(config)]
+        self.stick: Stick | None = None
+        self.applied = self.drive = self._excess = _QUIET
+        self.barred = ""
+        """Why `other` may not fly; empty if it may."""
+        self._other_flies = False
+        self._blend = [0.0] * 3
+        self._interventions = 0
+        self._relearning: set[int] = set()
+        self._alarms: deque[float] = deque([-math.inf] * 6, maxlen=6)
+        self._time = 0.0
+        self._descent: tuple[float, BlindDescent] | None = None
+
+    @property
+    def certified(self) -> bool:
+        """Whether every axis flies a certified learned gain."""
+        return all(gain.bound is not None for gain in self.law.gains)
+
+    @property
+    def exploring(self) -> bool:
+        """Whether excitation is on, or will be after take-off."""
+        return any(self._excitation.remaining)
+
+    def start(self) -> Command:
+        """Prepare for a take-off, which the baseline flies. Returns the first command."""
+        assert self._supervisor.goal is not None
+        self.engagement.disengage()
+        self.law.reset()
+        self._estimator.reset([*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]])
+        self.shaper.reset(self._estimator.motion[:, :1])
+        self._guidance.hold(self._supervisor.goal[:, 0])
+        self._other_flies, self._descent = False, None
+        self._excitation.remaining = [0.0] * 4
+        command, self.applied = self._actuation.command(_QUIET)
+        return command
+
+    def explore(self, seconds: float) -> None:
+        """Excite every axis, and take what is learned."""
+        self._excitation.remaining = [seconds] * 4
+        self._relearning.clear()
+        self.engagement.thaw()
+        self.barred = ""
+
+    def freeze(self, reason: str) -> None:
+        """Stop exciting and take nothing new."""
+        self._excitation.remaining = [0.0] * 4
+        self.engagement.frozen = reason
+
+    def roll_back(self, reason: str) -> None:
+        """Freeze on the baseline."""
+        self.freeze(reason)
+        self.barred = reason
+        for index in range(4):
+            self.engagement.roll_back(index, reason)
+
+    def tend(self) -> None:
+        """The work that can wait until the command has been sent."""
+        if self.other:
+            self.other.tend()
+        alarms = self._monitor.alarms(self.law)
+        if (changed := self.engagement.review()) is not None:
+            alarms[changed] = "new samples contradict the model"
+        for index, cause in alarms.items():
+            self._relearn(index, cause)
+        if self._supervisor.mode != "flying":
+            return
+        self.engagement.engage()
+        for index, remaining in enumerate(self._excitation.remaining):
+            if remaining and (newest := self.engagement.newest[index]) and newest.need is not None:
+                self._excitation.aim(index, newest.need)
+            if index in self._relearning and self.law.gains[index].bound is not None:
+                self._relearning.remove(index)
+                self._excitation.remaining[index] = min(remaining, 2.0)
+
+    def step(self, time: float, *, measured: bool, sent: bool) -> Command:
+        """The command for this period. If it will not be `sent`, the last one stays in force."""
+        supervisor, estimator, law = self._supervisor, self._estimator, self.law
+        self._time = time
+        supervisor.watch(self.shaper.target)
+        if supervisor.interventions != self._interventions:
+            self._interventions = supervisor.interventions
+            self.roll_back(f"{supervisor.reason}; call explore to go on learning")
+            assert supervisor.goal is not None
+            self._guidance.hold(supervisor.goal[:, 0])
+
+        extra, wanted = _QUIET, supervisor.goal
+        if wanted is None:
+            if self.stick is not None:
+                pushes = self._guidance.steer(self.stick, estimator.motion[3, 0])
+                extra = [unit * push for unit, push in zip(self._units, pushes, strict=True)]
+            wanted = self._guidance.wanted(time)
+        target = self.shaper.step(wanted, [gain.needed for gain in law.gains])
+        errors = self._errors()
+        if wanted is not supervisor.goal and (probe := self._probe(errors)):
+            extra = [a + b for a, b in zip(extra, probe, strict=True)]
+
+        law.integrate(self._integrable(errors) if measured else _QUIET)
+        inputs, needed = law.control(estimator, target)
+        if self.other:
+            inputs = self._other_inputs(self.other, inputs, measured)
+        inputs = [a + b for a, b in zip(inputs, extra, strict=True)]
+        if supervisor.level or not supervisor.lifted:
+            inputs = [0.0, 0.0, inputs[2], 0.0]
+        if not math.isfinite(sum(inputs)):
+            supervisor.note("landing level: the control law gave no number; please report this")
+            supervisor.land()
+            supervisor.level = supervisor.blind = True
+            inputs = _QUIET
+        command, limited = self._actuation.command(inputs, estimator)
+        if supervisor.blind:
+            command, limited = self._blind(command, limited)
+        else:
+            self._descent = None
+        self._excess = [a - b for a, b in zip(inputs, limited, strict=True)]
+        self.drive = [a + b for a, b in zip(needed, extra, strict=True)]
+        if sent:
+            self.applied = limited
+        estimator.apply(self.applied)
+        if supervisor.mode == "flying" and measured:
+            self._monitor.note(errors, limited, self.drive)
+        return command
+
+    def _errors(self) -> list[float]:
+        """Measured position less the target, in the heading frame, after the leash has acted."""
+        estimator = self._estimator
+        errors = (estimator.measured[:, 0] - self.shaper.target[:, 0]).tolist()
+        for index, (error, leash) in enumerate(zip(errors, LEASH, strict=True)):
+            if abs(error) > leash:
+                errors[index] = math.copysign(leash, error)
+                self.shaper.drag(index, error - errors[index])
+        cos, sin = estimator.turn[0, :2].tolist()
+        x, y, z, yaw = errors
+        return [cos * x + sin * y, cos * y - sin * x, z, yaw]
+
+    def _integrable(self, errors: list[float]) -> list[float]:
+        """No wind-up: not against a limit, not on the ground, not while the firmware takes off."""
+        supervisor = self._supervisor
+        if supervisor.mode == "takeoff" and not self._config.vehicle.thrust_input:
+            return _QUIET
+        if not supervisor.lifted:
+            return [0.0, 0.0, errors[2] if self.law.trims[2] < 1.5 else 0.0, 0.0]
+        return [
+            0.0 if error * excess < -1e-9 else error
+            for error, excess in zip(errors, self._excess, strict=True)
+        ]
+
+    def _probe(self, errors: list[float]) -> list[float] | None:
+        """The excitation, faded out near a wall, the floor, the tilt limit or a large error."""
+        if not self.exploring:
+            return self._excitation.step(0.0)
+        position = self._estimator.motion[:, 0].tolist()
+        clearance = self._supervisor.hazards.clearance(position)
+        clearance = min(clearance, position[2] - self._config.room.low[2])
+        tilt = math.hypot(*self._estimator.measured[:2, 1].tolist()) / self._config.limits.tilt
+        room = min(
+            (clearance - 0.15) / 0.35, (1 - tilt) / 0.4, (0.45 - math.hypot(*errors[:3])) / 0.2
+        )
+        return self._excitation.step(min(max(room, 0.0), 1.0))
+
+    def _other_inputs(self, other: Law, baseline: list[float], measured: bool) -> list[float]:
+        flying = self._supervisor.mode == "flying"
+        learn = flying and measured and not self.engagement.frozen
+        inputs = other.control(self._estimator, self.shaper.target, self.applied, learn)
+        held_back = self.engagement.frozen and not self._other_flies
+        flies = flying and not (self.barred or held_back or self._config.learning.shadow)
+        if flies and not self._other_flies:
+            self._blend = [a - b for a, b in zip(baseline, inputs, strict=False)]
+        elif self._other_flies and not flies:
+            baseline[:3] = self.applied[:3]
+            for index in range(3):
+                self.law.match(index, self.applied[index])
+        self._other_flies = flies
+        if not flies:
+            return baseline
+        self._blend = [FADE * each for each in self._blend]
+        return [*(a + b for a, b in zip(inputs, self._blend, strict=True)), baseline[3]]
+
+    def _blind(self, steered: Command, inputs: list[float]) -> tuple[Command, list[float]]:
+        supervisor = self._supervisor
+        if self._descent is None:
+            height, climb, _ = self._estimator.motion[2].tolist()
+            hover = self.law.hover() if supervisor.lifted else _QUIET
+            trim = _QUIET[:2] if supervisor.level else hover[:2]
+            floor = min(supervisor.start[2], self._config.room.low[2] + 0.15)
+            still = self._actuation.command([*trim, hover[2], 0.0])[0]
+            self._descent = self._time, BlindDescent(self._config, still, height - floor, climb)
+        began, descent = self._descent
+        command = descent.command(self._time - began)
+        if command.motors == Motors.OFF:
+            supervisor.finish("stopped")
+        elif self._time - began < DEAD_RECKONING:
+            secant = math.hypot(1.0, *inputs[:2]) if self._config.vehicle.thrust_input else 1.0
+            vertical = command.vertical * secant
+            command = steered._replace(vertical=min(vertical, self._config.limits.thrust))
+        return command, [*inputs[:2], self._actuation.vertical_input(command), inputs[3]]
+
+    def _relearn(self, index: int, cause: str) -> None:
+        self._alarms.append(self._time)
+        if self._time - self._alarms[0] < 60.0:
+            self.roll_back("rolled back again and again: inspect the vehicle, then call explore")
+        automatic = self._config.learning.relearn and not self.engagement.frozen
+        reason = f"rolled back: {cause}; " + ("relearning" if automatic else "explore to relearn")
+        self.engagement.roll_back(index, reason, changed=True)
+        self._supervisor.note(f"{AXES[index]} {reason}")
+        if automatic and self._excitation.remaining[index] < self._config.learning.relearn:
+            self._excitation.remaining[index] = self._config.learning.relearn
+            self._relearning.add(index)

@@ -1,0 +1,133 @@
+"""The linear control law: one gain an axis, with feed-forward and handover without a jump."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gp_robust_control.arrays import Array
+from gp_robust_control.flight.axes import DRIFT, INPUT, TILT, TILT_RATE, WIDTH, Axis, axes_of
+from gp_robust_control.flight.estimator import Estimator
+from gp_robust_control.flight.model import AxisModel
+from gp_robust_control.flight.plant import ORDERS, Plant
+from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.settings import Config
+
+HANDOVER = 0.25
+"""Time constant with which a new gain takes over, s."""
+FADE = math.exp(-PERIOD / HANDOVER)
+_AVERAGE_EVERY = 4
+_AVERAGE_SHARE = 1 - math.exp(-_AVERAGE_EVERY * PERIOD / 0.8)
+
+
+class Gain:
+    """u = row · [z; reference] + integral · ∫ error, for one axis.
+
+    K is (1, n) over the state of `plant.system()`. `bound` is None unless it is certified.
+    """
+
+    def __init__(self, plant: Plant, K: Array, bound: float | None = None) -> None:
+        self.plant, self.bound = plant, bound
+        self.integral = float(K[0, -1])
+        self.feedback = np.zeros(WIDTH + 1)
+        self.feedback[plant.axis.states(plant.model.history)] = K[0, :-1]
+        Z = plant.inverse()
+        self.needed = Z[INPUT]
+        """(ORDERS,): the input that each derivative of the reference takes."""
+        self.row = np.r_[self.feedback, self.needed - self.feedback @ Z]
+
+    def K(self, history: int) -> Array:
+        """The gain over the state of a system with at least its own `history`."""
+        return np.append(self.feedback[self.plant.axis.states(history)], self.integral)[None]
+
+
+def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:
+    """The baseline of `config`, or another PID with `weights` in the same order."""
+    position, velocity, integral, tilt, rate, drift = weights or getattr(config.baseline, axis.kind)
+    row = position * axis.position + velocity * axis.velocity
+    row[[TILT, TILT_RATE, DRIFT]] += tilt, rate, drift * axis.acceleration[DRIFT]
+    model = AxisModel.nominal(axis)
+    K = -np.append(row[axis.states(model.history)], integral)[None]
+    return Gain(Plant(axis, model, config), K)
+
+
+class LinearLaw:
+    """Flies one `Gain` on each axis, in the heading frame."""
+
+    def __init__(self, config: Config) -> None:
+        self.baseline = tuple(fixed_gain(axis, config) for axis in axes_of(config))
+        self.gains = list(self.baseline)
+        self._rows = np.array(
+            [[gain.row, np.r_[np.zeros(WIDTH + 2), gain.needed[1:]]] for gain in self.gains]
+        )
+        self._room = np.zeros((4, WIDTH + 1 + ORDERS))
+        self.now = np.zeros_like(self._room)
+        """(4, WIDTH + 1 + ORDERS): z and the reference at the last step, heading frame."""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the integrators and averages."""
+        self.trims = [0.0] * 4
+        """The integrators, in units of the input."""
+        self._handover = [0.0] * 4
+        self._ticks = 0
+        self._averages = np.zeros((2, *self.now.shape))
+        self.average = self._averages[1]
+        """`now`, averaged over the last two seconds or so."""
+
+    def switch(self, index: int, gain: Gain) -> None:
+        """Change a gain without moving either the command now or its average."""
+        difference = self.gains[index].row - gain.row
+        steady = float(difference @ self.average[index])
+        self.trims[index] += steady
+        self._handover[index] += float(difference @ self.now[index]) - steady
+        self.gains[index] = gain
+        self._rows[index, 0], self._rows[index, 1, WIDTH + 2 :] = gain.row, gain.needed[1:]
+
+    def match(self, index: int, value: float) -> None:
+        """Take over from another controller, whose last input on this axis was `value`."""
+        row, average = self.gains[index].row, self.average[index]
+        self.trims[index] = float(average[INPUT] - row @ average)
+        self._handover[index] = value - self.trims[index] - float(row @ self.now[index])
+
+    def control(self, estimator: Estimator, target: Array) -> tuple[list[float], list[float]]:
+        """The four inputs, and the part of each that the reference alone takes."""
+        self._room[:, : WIDTH + 1], self._room[:, WIDTH + 1 :] = estimator.z, target
+        now = np.dot(estimator.turn, self._room, out=self.now)
+        if not self._ticks:
+            self._averages[:] = now
+        elif not self._ticks % _AVERAGE_EVERY:
+            self._averages[0] += _AVERAGE_SHARE * (now - self._averages[0])
+            self._averages[1] += _AVERAGE_SHARE * (self._averages[0] - self._averages[1])
+        self._ticks += 1
+        inputs, needed = (self._rows @ now[:, :, None]).T[0].tolist()
+        handover = self._handover = [FADE * each for each in self._handover]
+        return [sum(parts) for parts in zip(inputs, self.trims, handover, strict=True)], needed
+
+    def integrate(self, errors: Sequence[float]) -> None:
+        """Add this period's position errors, in the heading frame, before `control`."""
+        self.trims = [
+            trim + PERIOD * gain.integral * error
+            for trim, gain, error in zip(self.trims, self.gains, errors, strict=True)
+        ]
+
+    def expected(self, estimator: Estimator) -> Array:
+        """(4, 2): the innovations that the models expect next, about the recent equilibrium."""
+        z = estimator.turn @ estimator.z
+        expected = np.array(
+            [g.plant.innovation @ row for g, row in zip(self.gains, z, strict=True)]
+        )
+        for index in range(2):  # a trim error makes a steady tilt differ from its command
+            expected[index, 1] -= (
+                self.gains[index].plant.innovation[1] @ self.average[index, : WIDTH + 1]
+            )
+        return expected
+
+    def hover(self) -> list[float]:
+        """The inputs that would hold the vehicle still: the average, less what moved it."""
+        hover = []
+        for gain, average in zip(self.gains, self.average[:, : WIDTH + 1], strict=True):
+            axis = gain.plant.axis
+            motion = gain.needed[1:3] @ [axis.velocity @ average, axis.acceleration @ average]
+            hover.append(float(average[INPUT] - motion))
+        return hover

@@ -1,0 +1,81 @@
+"""Comparing the flight with the certificate."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from gp_robust_control.flight.axes import VELOCITY, axes_of
+from gp_robust_control.flight.feedback import LinearLaw
+from gp_robust_control.flight.plant import cost_weights
+from gp_robust_control.flight.signals import GRAVITY
+from gp_robust_control.settings import Config
+
+WINDOW = 40
+"""Samples in each comparison; one is made every half window."""
+EXCESS = 9.0
+"""How many times its bound the cost of a window may be."""
+EVIDENCE = 12.0
+"""The sum of log excesses, each at most 2.5, that ends a certificate."""
+THRUST_SHIFT = 0.1
+"""A relative change of the hover thrust that the certified input gain no longer covers."""
+
+
+class Monitor:
+    """Finds the axes whose certificate no longer describes the flight.
+
+    The bound is about hovering, so the allowance grows with what the reference and the excitation
+    ask of any axis. One gust or bump does not add up to enough evidence.
+    """
+
+    def __init__(self, config: Config) -> None:
+        axes = axes_of(config)
+        self._efforts = np.array([cost_weights(axis, config)[2] for axis in axes])
+        self._units = np.array([axis.tuning.unit for axis in axes])
+        self._thrust_input = config.vehicle.thrust_input
+        self._rows: deque[list[float]] = deque(maxlen=WINDOW)
+        self._unread = 0
+        self._activity = 0.0
+        self._evidence = [0.0] * 4
+        self._shifted = 0
+
+    def note(
+        self, errors: Sequence[float], inputs: Sequence[float], drive: Sequence[float]
+    ) -> None:
+        """Record one step: position errors, inputs, and the inputs' outside part."""
+        self._rows.append([*errors, *inputs, *drive])
+        self._unread += 1
+
+    def alarms(self, law: LinearLaw) -> dict[int, str]:
+        """The axes to roll back, and why."""
+        if self._unread < WINDOW // 2:
+            return {}
+        self._unread = 0
+        errors, inputs, drive = np.array(self._rows).reshape(-1, 3, 4).transpose(1, 0, 2)
+        costs = (errors**2).mean(axis=0) + self._efforts**2 * (inputs - drive).var(axis=0)
+        asked = math.sqrt(((drive / self._units) ** 2).mean(axis=0).max())
+        self._activity = max(asked, 0.85 * self._activity)
+        allowances = (
+            self._efforts
+            * self._units
+            * (0.2 + 0.6 * self._activity + 0.6 * min(self._activity, 1.0))
+        ) ** 2
+
+        alarms = {}
+        for index, gain in enumerate(law.gains):
+            if gain.bound is None:
+                self._evidence[index] = 0.0
+                continue
+            excess = math.log(max(costs[index], 1e-30) / (EXCESS * gain.bound + allowances[index]))
+            self._evidence[index] = max(self._evidence[index] + min(max(excess, -1.5), 2.5), 0.0)
+            if self._evidence[index] > EVIDENCE:
+                alarms[index] = f"the cost was {costs[index] / gain.bound:.0f} times its bound"
+
+        height, shift = law.gains[2], 0.0
+        if self._thrust_input and height.bound is not None and abs(law.average[2, VELOCITY]) < 0.1:
+            shift = (GRAVITY + law.hover()[2]) / (GRAVITY + height.plant.model.hover) - 1
+        self._shifted = self._shifted + 1 if abs(shift) > THRUST_SHIFT else 0
+        if self._shifted > 12:
+            alarms[2] = f"hovering takes {shift:+.0%} thrust, as after a payload or a weak battery"
+        return alarms

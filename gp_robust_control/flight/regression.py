@@ -1,0 +1,70 @@
+"""From samples to the rows that the GPs learn from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp_robust_control.arrays import Array
+from gp_robust_control.flight.estimator import Estimator
+from gp_robust_control.flight.samples import COLUMNS, Samples
+from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.settings import Config
+
+WARM_UP = 48
+"""Samples that the filter needs to forget how it started."""
+LONGEST_BRIDGE = 3
+"""Missing poses that may be interpolated to keep the filter running."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """N consecutive steps of all axes, in the heading frame."""
+
+    z: Array
+    """(N, 4, WIDTH + 1): state and input."""
+    innovation: Array
+    """(N, 4, 2): what the next pose brought."""
+    drive: Array
+    """(N, 4)"""
+    usable: NDArray[np.bool_]
+    """(N,): the filter had settled, and the poses were measured."""
+
+
+class Regressor:
+    """Runs the controller's filter again over a stream of samples, across batches."""
+
+    def __init__(self, config: Config) -> None:
+        self._estimator = Estimator(config)
+        self._held = np.empty((0, COLUMNS))  # the last valid row, and any invalid ones after it
+        self._age = 0
+
+    def rows(self, samples: Samples) -> Iterator[Rows]:
+        """The unbroken stretches in `samples`. A gap, or time that jumps, restarts the filter."""
+        resumes = len(self._held) > 0
+        joined = Samples.from_array(np.vstack([self._held, samples.to_array()]))
+        valid = np.flatnonzero(joined.valid)
+        if not len(valid):
+            return
+        steps = np.diff(valid)
+        breaks = steps > LONGEST_BRIDGE + 1
+        breaks |= np.abs(np.diff(joined.t[valid]) - steps * PERIOD) > PERIOD / 2
+        for known in np.split(valid, np.flatnonzero(breaks) + 1):
+            self._age *= resumes
+            resumes = False
+            if len(known) > 1:
+                yield self._stretch(joined[known[0] : known[-1] + 1])
+        self._held = joined[valid[-1] : valid[-1] + LONGEST_BRIDGE + 2].to_array()
+
+    def _stretch(self, samples: Samples) -> Rows:
+        measured, valid = samples.measured, samples.valid
+        for column in measured.T if not valid.all() else ():
+            column[:] = np.interp(samples.t, samples.t[valid], column[valid])
+        if not self._age:
+            self._estimator.reset(measured[0], (measured[1, :4] - measured[0, :4]) / PERIOD)
+            self._estimator.apply(samples.inputs[0])
+        z, innovation = self._estimator.run(measured[1:], samples.inputs[1:])
+        ages = self._age + np.arange(len(z))
+        self._age += len(z)
+        return Rows(z, innovation, samples.drive[:-1], (ages >= WARM_UP) & valid[1:] & valid[:-1])
