@@ -24,7 +24,7 @@ from gp_robust_control.logs.topics import Run
 from gp_robust_control.settings import Config, load_config
 from gp_robust_control.settings.loader import validate
 
-MIN_RATE = 20
+MIN_RATE = 25
 """Hz. Slower poses cannot show an attitude loop."""
 MAX_HOLD = 0.5
 """s. No command is held for longer, as no vehicle's watchdog would."""

@@ -1,0 +1,107 @@
+"""Learning from logs: what `gp-robust learn` does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from tqdm import tqdm
+
+from gp_robust_control.errors import InputError
+from gp_robust_control.flight.gains import Gains
+from gp_robust_control.flight.learner import Learner
+from gp_robust_control.flight.prediction import prediction_errors
+from gp_robust_control.flight.samples import COLUMNS, Samples
+from gp_robust_control.flight.saved import Snapshot
+from gp_robust_control.flight.signals import AXES
+from gp_robust_control.flight.synthesis import Synthesizer
+from gp_robust_control.logs.diagnosis import Diagnosis, diagnose
+from gp_robust_control.logs.flight_log import FlightLog
+from gp_robust_control.settings import Config
+
+HORIZON = 0.5
+"""s ahead that a validation predicts."""
+_BATCH = 4000
+
+
+@dataclass(frozen=True)
+class AxisResult:
+    """The verdict on one axis. None stands for what was not estimated."""
+
+    certified: bool
+    reason: str
+    delay_s: float | None
+    bound: float | None
+    samples: int
+    error_m: float | None = None
+    """Mean absolute error of the position `HORIZON` ahead, on the validation log; rad for yaw."""
+    coverage: float | None = None
+    """The share of those errors inside the model's 95 % interval."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What some logs taught."""
+
+    axes: dict[str, AxisResult]
+    snapshot: Snapshot
+    logs: tuple[Diagnosis, ...]
+    validation: Diagnosis | None
+
+
+def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Learned:
+    """Learn from the usable parts of `logs`, with the first one's config, and synthesise."""
+    config = logs[0].config
+    diagnoses: tuple[Diagnosis, ...] = ()
+    for log in logs:
+        diagnoses += (diagnose(log, diagnoses),)
+    require_flight(diagnoses, "nothing to learn from")
+    held_out = validation and diagnose(validation, diagnoses)
+    if held_out:
+        require_flight([held_out], "nothing to validate on that was not learned from")
+
+    learner = Learner(config)
+    for diagnosis in diagnoses:
+        samples = samples_of(diagnosis, config)
+        starts = range(0, len(samples), _BATCH)
+        for start in tqdm(starts, "learning", delay=2, leave=False, disable=None):
+            learner.add(samples[start : start + _BATCH])
+    axes = results_of(Synthesizer(config).solve(learner.model), diagnoses)
+    if held_out:
+        errors = prediction_errors(learner.model, samples_of(held_out, config), config, HORIZON)
+        for name, error in zip(AXES, errors, strict=True):
+            refused = name in held_out.refused or all(name in d.refused for d in diagnoses)
+            if error and not refused:
+                axes[name] = replace(axes[name], error_m=error.mean, coverage=error.coverage)
+    return Learned(axes, learner.snapshot(), diagnoses, held_out)
+
+
+def require_flight(diagnoses: Sequence[Diagnosis], problem: str) -> None:
+    """Raise `InputError`, with each log's diagnosis, unless one holds usable flight."""
+    if not any(diagnosis.stretches for diagnosis in diagnoses):
+        causes = (f"{d.log.path}: " + "; ".join([*d.notes, d.summary()]) for d in diagnoses)
+        raise InputError(f"{problem}. {'. '.join(causes)}")
+
+
+def samples_of(diagnosis: Diagnosis, config: Config) -> Samples:
+    """The usable stretches of a log on the learner's grid."""
+    parts = [
+        Samples.from_log(*stretch, np.ones(len(stretch.t), dtype=bool), config).to_array()
+        for stretch in diagnosis.stretches
+    ]
+    return Samples.from_array(np.vstack([np.empty((0, COLUMNS)), *parts]))
+
+
+def results_of(gains: Gains, diagnoses: Sequence[Diagnosis] = ()) -> dict[str, AxisResult]:
+    """Each axis's verdict. Where a log's command was refused, that is the reason to give."""
+    results = {}
+    for name, axis in zip(AXES, gains.axes, strict=True):
+        refusals = [d.refused[name] for d in diagnoses if d.stretches and name in d.refused]
+        reason = refusals[0] if refusals and not axis.model.samples else axis.reason
+        results[name] = AxisResult(
+            certified=axis.certified,
+            reason=reason or "certified",
+            delay_s=axis.model.delay,
+            bound=axis.proof.bound if axis.proof and axis.certified else None,
+            samples=axis.model.samples,
+        )
+    return results
