@@ -45,11 +45,12 @@ def run(args: argparse.Namespace) -> int:
                 print(line, file=sys.stderr if args.json else sys.stdout, flush=True)
 
     failed = [finding.name for finding in findings if not finding.passed]
+    failed.sort(key=lambda name: name not in ("units", "up"))  # these make other tests fail too
     if args.json:
         result = {"passed": not failed, "signs_tested": any(f.name == "yaw" for f in findings)}
         print(json.dumps(result | {"findings": [finding._asdict() for finding in findings]}))
     elif failed:
-        print(f"Do not fly. Fix the first failure, then check again: {', '.join(failed)}.")
+        print(f"Do not fly. Failed: {', '.join(failed)}. Fix '{failed[0]}', then check again.")
     elif args.hands_off:
         print("Passed, but the up axis, units and signs were not tested.")
     else:

@@ -165,7 +165,8 @@ def judge_rest(config: Config, recording: Recording, rest: Held) -> list[Finding
             "level",
             max(abs(roll), abs(pitch)) <= LEVEL,
             f"roll {roll:+.2f} rad, pitch {pitch:+.2f} rad",
-            "stand it level, then define the rigid body again, or set pose.marker_rotation",
+            "if y points up, set pose.up; else stand it level and define the rigid body again, or "
+            "set pose.marker_rotation",
         ),
         _verdict(
             "room",

@@ -1,0 +1,67 @@
+"""`gp-robust check` as a user runs it, against a stand-in."""
+
+import json
+import subprocess
+import sys
+import threading
+
+import numpy as np
+import pytest
+from ros_harness import rclpy  # noqa: F401
+from scipy.spatial.transform import Rotation
+
+from gp_robust_control.flight.signals import PERIOD, State
+from gp_robust_control.nodes.preflight_findings import MOVES
+from gp_robust_control.nodes.stand_in import serve
+from gp_robust_control.nodes.standalone import standalone_node
+from gp_robust_control.settings import load_config
+from gp_robust_control.vehicles.crazyflie.firmware import CrazyflieFirmware
+from gp_robust_control.vehicles.stand_in import StandIn
+
+pytestmark = pytest.mark.realtime
+CHECK = [sys.executable, "-m", "gp_robust_control.cli", "check", "--json"]
+TIMING = {"rate", "jitter", "gaps"}  # these would judge the test machine
+
+
+def test_a_vehicle_moved_as_asked_passes_and_no_motor_turns(tmp_path):
+    config = load_config("crazyflie")
+    firmware = CrazyflieFirmware(config, brushless=True)
+    stand_in, done, phases = StandIn(config, firmware), threading.Event(), set()
+    (path := tmp_path / "config.yaml").write_text(stand_in.config.model_dump_json())
+    hand = np.zeros(6)
+
+    def held():
+        phases.add(firmware.phase)
+        attitude = tuple(Rotation.from_euler("xyz", hand[3:]).as_quat())
+        stand_in.simulator.truth = State(tuple(np.add(hand[:3], (0, 0, 0.02))), (0, 0, 0), attitude)
+        return done.is_set()
+
+    with standalone_node("mocap") as node:
+        thread = threading.Thread(target=serve, args=(node, stand_in, held))
+        thread.start()
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        try:
+            with subprocess.Popen([*CHECK, "--config", path], text=True, **pipes) as check:
+                for line in check.stderr:
+                    for move in (move for move in MOVES if move.request in line):
+                        hand[:] = 0.5 * np.eye(6)[move.axis]
+                        done.wait(8 * PERIOD)
+                        print(file=check.stdin, flush=True)
+                result = json.load(check.stdout)
+        finally:
+            done.set()
+            thread.join()
+            stand_in.close()
+    passed = {finding["name"]: finding["passed"] for finding in result["findings"]}
+    assert {name for name in passed if not passed[name]} <= TIMING, result
+    assert {"link", "battery", "units", "up", "yaw", "pitch on board"} | TIMING <= set(passed)
+    assert check.returncode == (0 if result["passed"] else 1)
+    assert phases == {"disarmed"}
+
+
+def test_the_shipped_config_connects_to_nothing_and_says_what_to_set():
+    check = subprocess.run([*CHECK, "--namespace", "empty"], capture_output=True, timeout=60)
+    poses, link = json.loads(check.stdout)["findings"]
+    assert check.returncode == 1
+    assert "nothing on /empty/pose" in poses["text"]
+    assert "crazyflie.uri is not set" in link["text"]
