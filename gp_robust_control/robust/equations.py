@@ -30,7 +30,7 @@ def squarings(A: Array, tolerance: float = 1e-15) -> list[Array] | None:
 def lyapunov(powers: list[Array], W: Array) -> Array:
     """Solve X = A X Aᵀ + W, given the `squarings` of A. W is (n, n) or a stack (p, n, n)."""
     for A in powers:
-        W = W + A @ W @ A.T
+        W = W + A @ W.reshape(-1, len(A)).dot(A.T).reshape(W.shape)
     return W
 
 

@@ -112,7 +112,7 @@ def minimize(start: Point) -> tuple[Array, Array, Array] | None:
             dX = (dX + dX.T) / 2.0
             primal, dual = _longest(root, dS), _longest(dual_root, dX)
             if predictor:
-                centring = np.vdot(X + dual * dX, S + primal * dS) / len(S)
+                centring = np.vdot(X + dual * dX, S + primal * dS) ** 2 / (gap * len(S))
                 target = centring * Z - dX.dot(dS).dot(Z)
         S = program.apply(y + primal * dy) - program.noise
         if (root := inverse_root(S)) is None:

@@ -24,11 +24,13 @@ class Margin:
     balanced: Array  # Multipliers that promise a larger α.
 
 
-def widest(plant: Scaled, tau: Array, alpha: float, regard: float) -> Margin | None:
+def widest(plant: Scaled, tau: Array, alpha: float, balance: float) -> Margin | None:
     """Raise α from this guess to 1, or to within about 2 % of its limit (0.4 % above 0.9).
 
-    `regard` is a small weight on the cost, which keeps the gain finite.
+    `balance` is the weight that makes the cost count about as much as the margin. The search gives
+    the cost only enough to keep the gain finite; at α = 1 it gets what can be spared.
     """
+    regard = 1e-5 * balance
     for _ in range(40):
         if best := tolerant(plant, tau, alpha, regard):
             break
@@ -44,11 +46,14 @@ def widest(plant: Scaled, tau: Array, alpha: float, regard: float) -> Margin | N
             best, rise = wider, rise * 1.2
         else:
             rise = np.log(alpha / best.alpha) / 2.0
+    for share in (1e-1, 1e-2, 1e-3, 1e-4) if best.alpha == 1.0 else ():
+        if cheaper := tolerant(plant, best.tau, 1.0, share * balance):
+            return cheaper
     return best
 
 
 def tolerant(plant: Scaled, tau: Array, alpha: float, regard: float) -> Margin | None:
-    """The central H∞ gain for these multipliers, or None if there is none."""
+    """The central H∞ gain for these multipliers, with `regard` for the cost; or None."""
     n, size = plant.AB.shape
     E, B_p = plant.reach(tau, alpha), plant.B_p * np.sqrt(tau)
     weight = E.T @ E + regard * (plant.CD.T @ plant.CD + 1e-4 * np.eye(size))

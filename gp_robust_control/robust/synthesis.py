@@ -60,7 +60,7 @@ def _cold(system: UncertainSystem) -> Certificate | None:
         point = Point.at(plant, K, tau, 1.0, _FLOOR)
         if certificate := _certify(system, point and descend(point)):
             return certificate
-    margin = widest(plant, alpha * tau, min(1.0, 2.0 * alpha), 1e-5 / (alpha * price))
+    margin = widest(plant, alpha * tau, min(1.0, 2.0 * alpha), 1.0 / (alpha * price))
     return (margin and _from_margin(system, plant, margin)) or _certify(system, nominal)
 
 
@@ -77,7 +77,7 @@ def _from_margin(system: UncertainSystem, plant: Scaled, margin: Margin) -> Cert
 def _inside(plant: Scaled, K: Array, tau: Array, alpha: float) -> Point | None:
     """A point well inside (22): τ is scaled up until ample noise on every state fits."""
     for power in range(1, 20):
-        if point := Point.at(plant, K, tau * 8.0**power, alpha, 1.0):
+        if point := Point.at(plant, K, tau * 8.0**power, alpha, 0.03):
             return point
     return None
 
