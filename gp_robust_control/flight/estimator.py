@@ -43,7 +43,7 @@ class Estimator:
         for update, axis in zip(self._update, axes_of(config), strict=True):
             innovation = np.hstack([-axis.predicted, np.eye(2)])
             update[:WIDTH] = np.pad(axis.F, ((0, 0), (0, 2))) + axis.L @ innovation
-            update[_MEASURED:_INNOVATION, _MEASURED:] = np.eye(2)
+            update[INPUT:_INNOVATION, INPUT:] = np.eye(3)
             update[_INNOVATION:_MOTION] = innovation
             motion = np.vstack([axis.position, axis.velocity, axis.acceleration])
             update[_MOTION:] = motion[:, :WIDTH] @ update[:WIDTH]
