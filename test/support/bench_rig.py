@@ -70,5 +70,5 @@ class Rig(Served):
 
     def __exit__(self, *_):
         self.vehicle.send(Command())
-        self.vehicle.close()
+        self.vehicle._finish(linger=0.0)  # `close`, without waiting out the zeros
         self.close()

@@ -48,6 +48,8 @@ def test_wire_bytes_and_zeros_before_and_after_a_flight():
             r.send_until(IDLING._replace(**change), lambda w=wanted: w in dict(r.packets).values())
         for wild in (math.nan, math.inf, 1e30, -1e30):
             r.send_for(Command(wild, wild, wild, min(wild, 5.0), Motors.ON), 0.04)
+        r.vehicle.send(Command())
+        r.vehicle.close()
     sent = setpoints(r)
     assert sent[0][4] == 0
     assert all(abs(v) <= math.degrees(1.7) + 1e-4 for row in sent for v in row[1:4])
