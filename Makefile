@@ -24,7 +24,7 @@ export GZ_IP := 127.0.0.1
 demo: setup
 	$(BIN)/gp-robust demo $(ARGS)
 
-gazebo: setup
+gazebo: setup gazebo-install
 	$(BIN)/gp-robust demo --backend gazebo $(ARGS)
 
 test: setup
@@ -50,3 +50,5 @@ $(READY): setup.py constraints.txt
 $(READY)-lint: $(READY)
 	$(INSTALL) --editable ".[lint]"
 	@touch $@
+
+include gazebo.mk

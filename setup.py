@@ -6,16 +6,17 @@ from setuptools import find_packages, setup
 
 NAME = "gp_robust_control"
 MESSAGES = ("std", "geometry", "nav", "sensor", "diagnostic", "trajectory", "visualization")
-NODES = {
-    "controller": "controller:main",
-    "backstepping": "controller:backstepping",
-    "learner": "learner:main",
-    "synthesis": "synthesis:main",
-    "vehicle_bridge": "bridge:main",
-    "recorder": "recorder:main",
-    "bag_player": "player:main",
-    "display": "display:main",
-}
+NODES = (
+    "controller",
+    "backstepping",
+    "learner",
+    "synthesis",
+    "vehicle_bridge",
+    "guidance",
+    "recorder",
+    "bag_player",
+    "display",
+)
 
 
 def ros_wheels(rclpy: str, messages: str) -> list[str]:
@@ -42,8 +43,9 @@ setup(
         "clarabel>=0.9",
         "cvxpy>=1.5",
         "jinja2>=3.1",
+        "joblib>=1.3",
         "matplotlib>=3.9",
-        "mcap>=1.2",
+        "mcap>=1.4",
         "numpy>=1.26",
         "pydantic>=2.7",
         "rosbags>=0.11",
@@ -57,12 +59,12 @@ setup(
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "lint": ["import-linter", "mypy", "ruff"],
-        "test": ["hypothesis", "pytest", "pytest-xdist", "scikit-learn"],
+        "test": ["hypothesis", "pytest", "pytest-xdist", "rotorpy", "scikit-learn"],
     },
     entry_points={
         "console_scripts": [
             f"gp-robust = {NAME}.cli:main",
-            *(f"{name} = {NAME}.nodes.{target}" for name, target in NODES.items()),
+            *(f"{name} = {NAME}.nodes.__main__:main" for name in NODES),
         ]
     },
 )

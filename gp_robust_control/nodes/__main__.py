@@ -1,0 +1,55 @@
+"""The entry point of every node: `python -m gp_robust_control.nodes NAME`, or NAME as a script."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+
+from gp_robust_control.errors import InputError
+from gp_robust_control.nodes.graph import BAD_INPUT
+
+# Module, class and niceness. What is in the control loop comes first where the user may ask so.
+NODES = {
+    "controller": ("controller", "Controller", -10),
+    "backstepping": ("controller", "Controller", -10),
+    "vehicle_bridge": ("bridge", "Bridge", -10),
+    "bag_player": ("player", "Player", 0),
+    "guidance": ("guidance", "Guidance", 0),
+    "recorder": ("recorder", "Recorder", 0),
+    "display": ("display", "Display", 10),
+    "learner": ("learner", "LearnerNode", 10),
+    "synthesis": ("synthesis", "Synthesis", 10),
+}
+
+
+def main(name: str | None = None) -> int:
+    """Run one node until it has finished after a signal, and return the exit code."""
+    name = name or Path(sys.argv[0]).name
+    module, node_class, niceness = NODES[name]
+    # Signals only ask. A repeated Ctrl-C or a closed terminal must not cut a landing short.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with suppress(PermissionError):
+        os.nice(niceness)
+
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = getattr(import_module(f"gp_robust_control.nodes.{module}"), node_class)(name)
+        node.run(lambda: bool(signals))
+    except (InputError, OSError) as error:
+        print(f"{name}: {error}", file=sys.stderr)
+        return BAD_INPUT
+    finally:
+        rclpy.shutdown()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1]))

@@ -1,0 +1,8 @@
+"""Fly the built-in simulator."""
+
+from gp_robust_control.nodes.launching import launch_description
+from launch import LaunchDescription
+
+
+def generate_launch_description() -> LaunchDescription:
+    return launch_description("sim")
