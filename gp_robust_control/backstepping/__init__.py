@@ -4,6 +4,7 @@ Equation numbers are those of Jiao, Capone and Hirche, "Backstepping Tracking Co
 Gaussian Processes with Event-Triggered Online Learning".
 """
 
+from .chain import chain_errors
 from .controller import EventTriggeredController, Measure, Step
 from .law import CommandFilter, Law, StrictFeedback
 from .trigger import Lemma1, Trigger
@@ -17,4 +18,5 @@ __all__ = [
     "Step",
     "StrictFeedback",
     "Trigger",
+    "chain_errors",
 ]
