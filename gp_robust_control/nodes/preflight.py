@@ -14,6 +14,7 @@ from gp_robust_control.logs import topics
 from gp_robust_control.nodes import preflight_findings as judge
 from gp_robust_control.nodes.pose_input import subscribe_poses
 from gp_robust_control.nodes.preflight_findings import Finding, Recording
+from gp_robust_control.nodes.wire import SIMULATED_FRAME
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.hardware import connect
 
@@ -28,7 +29,8 @@ class _Listener:
         self._rows: list[tuple[float, ...]] = []
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
-        self.topic = subscribe_poses(node, config, self._receive).topic_name
+        poses = subscribe_poses(node, config, self._receive, ignore_frame=SIMULATED_FRAME)
+        self.topic = poses.topic_name
 
     def _receive(self, position: Triple, quaternion: Quaternion, _: float) -> None:
         self._rows.append((time.monotonic(), *position, *quaternion))
