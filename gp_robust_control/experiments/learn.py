@@ -3,20 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 from tqdm import tqdm
 
-from gp_robust_control.errors import InputError
 from gp_robust_control.flight.gains import Gains
 from gp_robust_control.flight.learner import Learner
 from gp_robust_control.flight.prediction import prediction_errors
-from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.saved import Snapshot
 from gp_robust_control.flight.signals import AXES
 from gp_robust_control.flight.synthesis import Synthesizer
-from gp_robust_control.logs.diagnosis import Diagnosis, diagnose
+from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import FlightLog
-from gp_robust_control.settings import Config
 
 HORIZON = 0.5
 """s ahead that a validation predicts."""
@@ -55,7 +51,7 @@ def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Lea
     for log in logs:
         diagnoses += (diagnose(log, diagnoses),)
     require_flight(diagnoses, "nothing to learn from")
-    held_out = validation and diagnose(validation, diagnoses)
+    held_out = diagnose(validation, diagnoses) if validation else None
     if held_out:
         require_flight([held_out], "nothing to validate on that was not learned from")
 
@@ -73,22 +69,6 @@ def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Lea
             if error and not refused:
                 axes[name] = replace(axes[name], error_m=error.mean, coverage=error.coverage)
     return Learned(axes, learner.snapshot(), diagnoses, held_out)
-
-
-def require_flight(diagnoses: Sequence[Diagnosis], problem: str) -> None:
-    """Raise `InputError`, with each log's diagnosis, unless one holds usable flight."""
-    if not any(diagnosis.stretches for diagnosis in diagnoses):
-        causes = (f"{d.log.path}: " + "; ".join([*d.notes, d.summary()]) for d in diagnoses)
-        raise InputError(f"{problem}. {'. '.join(causes)}")
-
-
-def samples_of(diagnosis: Diagnosis, config: Config) -> Samples:
-    """The usable stretches of a log on the learner's grid."""
-    parts = [
-        Samples.from_log(*stretch, np.ones(len(stretch.t), dtype=bool), config).to_array()
-        for stretch in diagnosis.stretches
-    ]
-    return Samples.from_array(np.vstack([np.empty((0, COLUMNS)), *parts]))
 
 
 def results_of(gains: Gains, diagnoses: Sequence[Diagnosis] = ()) -> dict[str, AxisResult]:

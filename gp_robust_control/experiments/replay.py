@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.experiments.learn import AxisResult, require_flight, results_of, samples_of
+from gp_robust_control.experiments.learn import AxisResult, results_of
 from gp_robust_control.flight.gains import Gains
 from gp_robust_control.flight.learner import Learner
 from gp_robust_control.flight.samples import Samples
@@ -19,7 +19,7 @@ from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.flight.synthesis import Synthesizer
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.bag import Bag, is_bag
-from gp_robust_control.logs.diagnosis import Diagnosis, diagnose
+from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import read_log, recorded_config
 from gp_robust_control.settings import Config
 
@@ -157,7 +157,7 @@ def _matrices(gains: Gains) -> Matrices:
 
 def _difference(replayed: Matrices, recorded: Matrices) -> float | None:
     """The largest relative difference, or None if the two are not even alike in shape."""
-    if [np.shape(K) for K in replayed] != [np.shape(K) for K in recorded]:
+    if [getattr(K, "size", 0) for K in replayed] != [getattr(K, "size", 0) for K in recorded]:
         return None
     pairs = (
         (a, b) for a, b in zip(replayed, recorded, strict=True) if a is not None and b is not None

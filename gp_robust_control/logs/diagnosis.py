@@ -1,5 +1,6 @@
 """Which parts of a log can be learned from, and why the others cannot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import GRAVITY
 from gp_robust_control.logs.flight_log import RESTART_GAP, FlightLog, silence
-from gp_robust_control.logs.response import NAMES, Response
+from gp_robust_control.logs.response import FRAME, NAMES, Response
+from gp_robust_control.settings import Config
 
 Mask = NDArray[np.bool_]
 
@@ -95,6 +98,22 @@ def diagnose(log: FlightLog, earlier: tuple[Diagnosis, ...] = ()) -> Diagnosis:
         raise InputError(f"{log.path}: {error}") from error
 
 
+def require_flight(diagnoses: Sequence[Diagnosis], problem: str) -> None:
+    """Raise `InputError`, with each log's diagnosis, unless one holds usable flight."""
+    if not any(diagnosis.stretches for diagnosis in diagnoses):
+        causes = (f"{d.log.path}: " + "; ".join([*d.notes, d.summary()]) for d in diagnoses)
+        raise InputError(f"{problem}. {'. '.join(causes)}")
+
+
+def samples_of(diagnosis: Diagnosis, config: Config) -> Samples:
+    """The usable stretches of a log on the learner's grid."""
+    parts = [
+        Samples.from_log(*stretch, np.ones(len(stretch.t), dtype=bool), config).to_array()
+        for stretch in diagnosis.stretches
+    ]
+    return Samples.from_array(np.vstack([np.empty((0, COLUMNS)), *parts]))
+
+
 class _Examination:
     """Works on the rows with a fresh, well-formed pose; the others become waits between them."""
 
@@ -117,7 +136,7 @@ class _Examination:
         self.t, self.position, self.quaternion, self.commands = (
             values[self.rows] for values in (log.t, log.position, log.quaternion, log.commands)
         )
-        self.rotation = Rotation.from_quat(self.quaternion)
+        self.leaning = Rotation.from_quat(self.quaternion).apply([0, 0, 1])[:, 2] < np.cos(MAX_TILT)
         self.steps = np.diff(self.t)
         self.broken = self.steps > min(silence(self.t), 0.15)
         self.causes = np.zeros(len(self.t), dtype=np.int8)
@@ -128,10 +147,11 @@ class _Examination:
 
     def run(self, earlier: tuple[Diagnosis, ...]) -> Diagnosis:
         commands = self.commands[:, self.logged]
-        zero = (commands == 0).all(axis=1) & self.logged.any()
+        zero = np.asarray((commands == 0).all(axis=1) & self.logged.any())
         if self.log.config.vehicle.thrust_input:
             zero |= self.commands[:, 3] == 0
         self._mark(self._jumps(), Cause.INVALID_POSES)
+        self._check_frame(self._usable & ~zero)
         self._mark(self._ground(zero), Cause.GROUND)
         self._mark(self._repeated(earlier), Cause.REPEATED)
         self._mark(np.isnan(commands).any(axis=1) | ~self.logged.any(), Cause.NO_COMMANDS)
@@ -195,6 +215,16 @@ class _Examination:
         leap = np.append(False, leap & ~self.broken)
         return self._near(leap, 0.05, 0.05) | self._near(leap, 0, 3) & self._near(leap, 3, 0)
 
+    def _check_frame(self, active: Mask) -> None:
+        """Refuse poses in another frame, before z is taken for a height. A few minutes tell."""
+        rows = slice(first := int(active.argmax()), first + 20_000)
+        usable = (active & ~self.leaning & np.append(~self.broken, True))[rows]
+        if np.count_nonzero(usable) < np.count_nonzero(active[rows] & self.leaning[rows]) / 10:
+            raise InputError(f"the vehicle lies on its side throughout: {FRAME}")
+        if np.count_nonzero(usable) > 100:
+            t, position, quaternion = self.t[rows], self.position[rows], self.quaternion[rows]
+            Response(t, position, quaternion, np.zeros((len(t), 4)), usable, True).check_frame()
+
     def _ground(self, zero: Mask) -> Mask:
         """Rows near the lowest height, if that is a floor: a log may also start in mid-air."""
         height = median_filter(self.position[:, 2], 5)
@@ -211,6 +241,9 @@ class _Examination:
         if not ((low and visited) or (height[resting] < lowest + 0.05).any()):
             return resting
         ground = resting | (height < lowest + CLEARANCE)
+        flown = np.append(self.steps, 0).clip(max=0.1) * (~still & ~idle & self._usable)
+        if flown[ground].sum() > max(flown.sum() / 2, 5.0):  # it flew there: the origin is aloft
+            return resting | self._lasting(still & ground, 0.3)
         if ground[self._usable].all():
             rise = valid.max() - lowest
             self.notes.append(f"the vehicle never takes off: it rises by {rise:.2f} m at most")
@@ -226,17 +259,11 @@ class _Examination:
     def _check_commands(self) -> None:
         """Refuse whole commands whose sign or unit is wrong, and leave out diverged stretches."""
         usable, tilts = self._usable, self.commands[:, :2]
-        leaning = self.rotation.apply([0.0, 0.0, 1.0])[:, 2] < np.cos(MAX_TILT)
-        if np.count_nonzero(leaning & usable) > np.count_nonzero(usable) / 2:
-            raise InputError(
-                "the vehicle lies on its side for most of the flight: poses must have z up, "
-                "and quaternions the order x, y, z, w"
-            )
         # A logger that lost the vehicle may draw a line from its last value to some later one.
         slopes = np.diff(tilts, axis=0) / self.steps[:, None]
         straight = (abs(np.diff(slopes, axis=0)) < 1e-3 * abs(slopes[1:])).all(axis=1)
         drawn = self._near(self._lasting(np.pad(straight, 1), 0.25), 0.02, 0.02)
-        wild = ((abs(tilts) > MAX_TILT).any(axis=1) | leaning) & usable
+        wild = usable & ((abs(tilts) > MAX_TILT).any(axis=1) | self.leaning)
         wild = binary_propagation(wild, mask=wild | drawn)
         self._mark_diverged(wild)
         self._mark(drawn, Cause.INTERPOLATED)
@@ -245,7 +272,6 @@ class _Examination:
         commands = np.nan_to_num(self.commands).clip(-1e6, 1e6)
         usable = self._usable & np.append(~self.broken, True)
         response = Response(self.t, self.position, self.quaternion, commands, usable, thrust_input)
-        response.check_frame()
         mismatch = np.zeros(len(self.t))
         for column, axis in enumerate(AXIS_OF_COMMAND):
             fault = response.fault(column)

@@ -1,5 +1,6 @@
 """How the measured motion follows each logged command: signs, units, and where it does not."""
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import GRAVITY
 
 NAMES = ("roll", "pitch", "yaw rate", "vertical")
+FRAME = "poses must be right-handed with z up, and quaternions in the order x, y, z, w"
 SMOOTHING = 0.3
 """s. Motion capture is differentiated twice here, so everything is averaged over this long."""
 LONGEST_LAG = 0.4
@@ -50,9 +52,8 @@ class Response:
                 self._smooth(ahead - behind) / self._smooth(np.roll(t, -1) - np.roll(t, 1))[:, None]
             )
 
-        rotation = Rotation.from_quat(quaternion)
-        angles = rotation.as_euler("xyz")
-        self._up = self._smooth(rotation.apply([0.0, 0.0, 1.0]))
+        self._rotation = Rotation.from_quat(quaternion)
+        angles = self._rotation.as_euler("xyz")
         with np.errstate(divide="ignore", invalid="ignore"):
             velocity = rate(position)
             self._acceleration = rate(np.nan_to_num(velocity))
@@ -70,15 +71,18 @@ class Response:
         """Refuse poses whose tilt does not explain their acceleration, as a quadrotor's must."""
         if len(self._rows) < 10 * self._width:
             return
-        acceleration = self._acceleration[self._rows, :2]
-        tilt = self._smooth(self._up)[self._rows, :2]
-        for column, name in enumerate("xy"):
-            a, b = acceleration[:, column], GRAVITY * tilt[:, column]
-            if min(a.std(), b.std()) > 0.3 and np.corrcoef(a, b)[0, 1] < -0.3:
-                raise InputError(
-                    f"the vehicle accelerates along {name} against its tilt: poses must be "
-                    "right-handed with z up, and quaternions in the order x, y, z, w"
-                )
+        agreement = np.zeros((3, 3))
+        for up, along in permutations(range(3), 2):
+            tilt = self._rotation.apply(np.eye(3)[up])[:, along]
+            a = self._acceleration[self._rows, along]
+            b = GRAVITY * self._smooth(self._smooth(tilt))[self._rows]
+            if min(a.std(), b.std()) > 0.1:
+                agreement[up, along] = np.corrcoef(a, b)[0, 1]
+        *others, level = agreement.sum(axis=1) / 2
+        if max(others) > max(0.7, level + 0.2):
+            raise InputError(f"it flies as if {'xy'[np.argmax(others)]} were up: {FRAME}")
+        if agreement[2].min() < -0.6:
+            raise InputError(f"it accelerates against its tilt: {FRAME}")
 
     def fault(self, column: int) -> str:
         """Why this command cannot be learned from, or nothing."""

@@ -246,7 +246,7 @@ def _sqlite(path: Path, name: str, wanted: Wanted, tally: Tally) -> Iterator[Mes
                 query = "SELECT topic_type, encoded_message_definition FROM message_definitions"
                 texts = dict(database.execute(query))
             rows = database.execute("SELECT id, name, type, serialization_format FROM topics")
-            channels = {row[0]: _channel(*row[1:], texts.get(row[2], "")) for row in rows}
+            channels = {n: _channel(t, kind, how, texts.get(kind, "")) for n, t, kind, how in rows}
             tally.counts.update(dict.fromkeys(channels.values(), 0))
             keep = [number for number, channel in channels.items() if wanted(channel)]
             query = (

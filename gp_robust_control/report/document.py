@@ -152,8 +152,8 @@ def _flight(name: str, track: Track, stages: list[Stage]) -> Flight:
             "nothing to score: under 1 s of flight outside take-off, exploring and landing"
         )
     statuses = [status for _, status in track.statuses]
-    last = [status for status in statuses if status.mode == "flying"] or statuses or [None]
-    return Flight(name, track.path, track.run, scores, last[-1], tuple(notes))
+    last = [status for status in statuses if status.mode == "flying"] or statuses
+    return Flight(name, track.path, track.run, scores, last[-1] if last else None, tuple(notes))
 
 
 def _write_scores(path: Path, flights: Sequence[Flight]) -> None:

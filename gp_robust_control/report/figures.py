@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -26,7 +26,7 @@ _STAGES = {"before": "#D55E00", "after": "#0072B2", "whole": "#0072B2"}
 _LABELS = {"before": "before learning", "after": "after learning", "whole": "flight"}
 _AXES = ("#0072B2", "#009E73", "#E69F00", "#CC79A7")
 _GREY, _SHADE = "#444444", "#E9E9E9"
-_STYLE = {
+_STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
@@ -136,6 +136,10 @@ def _path(figure: FigureBase, track: Track, stages: list[Stage]) -> None:
         shown |= rows
         path = _thin(track.position[:, :2], rows).T
         axes.plot(*path, color=_STAGES[stage.name], label=_LABELS[stage.name])
+        if (error := stage.scores.rms_error_m) is not None:
+            x, side = (0.02, "left") if stage.name == "before" else (0.98, "right")
+            place: dict[str, Any] = {"transform": axes.transAxes, "ha": side, "va": "top"}
+            axes.text(x, 0.98, f"{1e3 * error:.1f} mm RMS", color=_STAGES[stage.name], **place)
     if not shown.any():
         axes.plot(*_thin(track.position[:, :2]).T, color=_GREY, label="flight")
     elif np.isfinite(track.reference[shown]).any():
@@ -144,6 +148,7 @@ def _path(figure: FigureBase, track: Track, stages: list[Stage]) -> None:
         path = _thin(track.reference[:, :2], rows).T
         axes.plot(*path, color="black", linewidth=0.7, dashes=(4, 3), label="reference")
     axes.set(xlabel="x (m)", ylabel="y (m)")
+    axes.margins(y=0.15)
     axes.set_aspect("equal", "datalim")
     _legend(figure, axes)
 
@@ -168,7 +173,7 @@ def _learning(figure: FigureBase, track: Track, _: list[Stage]) -> None:
     upper, lower = figure.subplots(2, sharex=True)
     rows = [[t, *(v for a in s.axes for v in (a.uncertainty, a.bound))] for t, s in track.statuses]
     table = _thin(np.array(rows, dtype=float))
-    for axes, label, first in ((upper, "uncertainty", 1), (lower, "certified bound", 2)):
+    for axes, label, first in ((upper, "uncertainty", 1), (lower, "cost bound", 2)):
         values = table[:, first::2]
         for name, colour, column in zip(AXES, _AXES, values.T, strict=False):
             axes.step(table[:, 0], column, where="post", color=colour, label=name)
