@@ -4,8 +4,9 @@ Each axis has the same state of `WIDTH` entries, filtered from poses and past co
 
     POSITION, VELOCITY   a kinematic filter on the measured position (or yaw)
     TILT, TILT_RATE      the same on the tilt, which drives VELOCITY (x and y only)
+    TILT_DRIFT           the tilt innovation, low-passed: the attitude loop's third state
     DRIFT                the position innovation, low-passed: the unexplained acceleration
-    SLOW_VELOCITY, SLOW_DRIVE   the velocity and the tilt (or the input) through that low-pass
+    SLOW_VELOCITY, SLOW_TILT   the velocity and the tilt through that low-pass
     PAST ...             past inputs through the filter's own poles, newest first
 
 With z = [x; u] it obeys x⁺ = F z + L e exactly, where e holds the innovations of position and
@@ -25,14 +26,14 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
 from gp_robust_control.settings import Config
 
-POSITION, VELOCITY, TILT, TILT_RATE, DRIFT, SLOW_VELOCITY, SLOW_DRIVE, PAST = range(8)
+POSITION, VELOCITY, TILT, TILT_RATE, TILT_DRIFT, DRIFT, SLOW_VELOCITY, SLOW_TILT, PAST = range(9)
 MAX_HISTORY = 24
 WIDTH = PAST + MAX_HISTORY
 INPUT = WIDTH
 """Where u stands in z."""
 
-DRIFT_MEMORY = 3.0
-"""How long a disturbance is expected to last, s."""
+MEMORIES = (3.0, 1.0, 0.4, 0.15)
+"""How long a disturbance may be expected to last, s. The learner picks the likeliest."""
 
 Kind = Literal["tilt", "thrust", "climb", "yaw"]
 
@@ -61,9 +62,10 @@ TUNINGS: dict[Kind, Tuning] = {
     "yaw": Tuning(14.0, 0.7, 2.0, 0.5, 8.0, 8.0, 0.05),
 }
 TILT_FILTER = (22.0, 0.7)
+TILT_DRIFT_POLE = 0.7
 NOMINAL_ATTITUDE = (14.0, 0.8)
-NOMINAL_LAG = 6
-"""Samples of delay, motor lag included."""
+NOMINAL_LAG = 5
+"""Samples of delay."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +97,8 @@ class Axis:
 
     def __init__(self, kind: Kind) -> None:
         self.kind = kind
+        self._coordinates: dict[int, tuple[Array, Array]] = {}
+        self._channels: dict[tuple[int, float], tuple[Channel, ...]] = {}
         tuning = self.tuning = TUNINGS[kind]
         dt, z = PERIOD, np.eye(WIDTH + 1)
         F, L = np.zeros((WIDTH, WIDTH + 1)), np.zeros((WIDTH, 2))
@@ -107,14 +111,10 @@ class Axis:
         self.velocity = z[VELOCITY] + (alpha - beta / 2) / dt * z[DRIFT]
         self.acceleration = z[DRIFT] / self._lag + GRAVITY * z[TILT]
 
-        keep, share = math.exp(-dt / DRIFT_MEMORY), 1 - math.exp(-dt * tuning.drift_frequency)
-        self._quick_velocity = z[VELOCITY] - z[SLOW_VELOCITY]
-        self._quick_drive = z[TILT if kind == "tilt" else INPUT] - z[SLOW_DRIVE]
-        F[DRIFT], L[DRIFT, 0] = (keep - share) * z[DRIFT], share
-        F[SLOW_VELOCITY] = keep * z[SLOW_VELOCITY] + share * self._quick_velocity
-        F[SLOW_DRIVE] = keep * z[SLOW_DRIVE] + share * self._quick_drive
-
-        remembered = self._quick_drive
+        share = self._share = 1 - math.exp(-dt * tuning.drift_frequency)
+        pole = self._slow_pole = math.exp(-dt / MEMORIES[0]) - share
+        F[DRIFT], L[DRIFT, 0] = pole * z[DRIFT], share
+        F[SLOW_VELOCITY] = pole * z[SLOW_VELOCITY] + share * z[VELOCITY]
         if kind == "tilt":
             alpha, beta = _alpha_beta(*TILT_FILTER)
             self._tilt_lag, self._tilt_lead = dt**2 / beta, alpha / beta * dt
@@ -123,8 +123,11 @@ class Axis:
             F[TILT], F[TILT_RATE] = z[TILT] + dt * z[TILT_RATE], z[TILT_RATE]
             # The last entry hands the velocity the tilt that the filter's lag held back.
             L[[TILT, TILT_RATE, VELOCITY], 1] = alpha, beta / dt, GRAVITY * dt * (1 - alpha / 2)
-            remembered = z[INPUT]
-        F[PAST] = (2 - alpha - beta) * z[PAST] - (1 - alpha) * z[PAST + 1] + beta * remembered
+            F[SLOW_TILT] = pole * z[SLOW_TILT] + share * z[TILT]
+            pole = TILT_DRIFT_POLE
+            F[TILT_DRIFT], L[TILT_DRIFT, 1] = pole * z[TILT_DRIFT], 1 - pole
+        poles = self._past_poles = np.convolve([1, alpha + beta - 2, 1 - alpha], [1, -pole])
+        F[PAST] = poles.sum() * z[INPUT] - poles[1:] @ z[PAST : PAST + 3]
         F[PAST + 1 :] = z[PAST : WIDTH - 1]
         self.F, self.L = F, L
         self.predicted = F[[POSITION, TILT]]
@@ -132,39 +135,59 @@ class Axis:
 
     def states(self, history: int) -> list[int]:
         """The entries that a model with this many past inputs uses."""
-        unused = () if self.kind == "tilt" else (TILT, TILT_RATE)
+        unused = () if self.kind == "tilt" else (TILT, TILT_RATE, TILT_DRIFT, SLOW_TILT)
         return [index for index in range(PAST + history) if index not in unused]
 
-    def channels(self, history: int) -> tuple[Channel, ...]:
+    def coordinates(self, history: int) -> tuple[Array, Array]:
+        """The state of the LMI as rows over z, (n, WIDTH + 1), and their inverse, (WIDTH + 1, n).
+
+        Neighbouring PAST entries are nearly equal, which no solver likes. So all but the oldest
+        three are turned back into the inputs that made them, and those three into differences.
+        """
+        if history not in self._coordinates:
+            states, change = self.states(history), np.eye(WIDTH + 1)
+            for age in range(history):
+                order = history - 1 - age
+                weights = self._past_poles / self._past_poles.sum() if order > 2 else np.poly([1.0] * order)
+                change[PAST + age, PAST + age : PAST + age + min(order, 3) + 1] = weights
+            self._coordinates[history] = change[states], np.linalg.inv(change)[:, states]
+        return self._coordinates[history]
+
+    def channels(self, history: int, memory: float = MEMORIES[0]) -> tuple[Channel, ...]:
         """The GPs of a model with this many past inputs. The one that sees them comes last."""
-        return _channels(self, history)
+        if (history, memory) not in self._channels:
+            self._channels[history, memory] = self._build(history, memory)
+        return self._channels[history, memory]
+
+    def _build(self, history: int, memory: float) -> tuple[Channel, ...]:
+        z, tuning, lag = np.eye(WIDTH + 1), self.tuning, self._lag
+        past = np.vstack([self.F[PAST], z[PAST : PAST + history]])
+        # Taking this much of its slow part off a signal cancels a disturbance of that memory.
+        lasting = (math.exp(-PERIOD / memory) - self._slow_pole) / self._share
+        known, velocity = lasting * z[DRIFT], z[VELOCITY] - lasting * z[SLOW_VELOCITY]
+        if self.kind != "tilt":
+            past = (past[:-1] - math.exp(-PERIOD / memory) * past[1:]) / (1 - self._slow_pole)
+            delayed = np.eye(history)[min(NOMINAL_LAG + 2, history - 1)]
+            nominal = lag * np.r_[-tuning.decay, tuning.input_gain * delayed]
+            prior = lag * np.r_[max(2 * tuning.decay, 1.5), np.full(history, tuning.input_gain)]
+            return (Channel(0, known, np.vstack([velocity, past]), nominal, prior, (2.0,), history),)
+
+        extra = EXTRA(z, past)
+        features = np.vstack([velocity, z[TILT] - lasting * z[SLOW_TILT], *extra[0]])
+        nominal, prior = lag * np.r_[-tuning.decay, 0.0, [0.0] * len(extra[0])], lag * np.r_[0.6, 1.5, extra[1]]
+        translation = Channel(0, known, features, nominal, prior, (), 0)
+
+        frequency, damping = NOMINAL_ATTITUDE
+        spring = self._tilt_lag * frequency**2
+        damper = spring * (self._tilt_lead - 2 * damping / frequency)
+        features = np.vstack([z[[TILT, VELOCITY, TILT_RATE, TILT_DRIFT]], past])
+        delayed = np.eye(history + 1)[min(NOMINAL_LAG, history)]
+        nominal = np.r_[-spring, 0.0, damper, 0.0, spring * delayed]
+        prior = np.r_[1.0, 0.02, 0.1, 1.5, np.full(history + 1, 0.7)]
+        return translation, Channel(1, 0 * z[0], features, nominal, prior, (0.7, 2.5), history + 1)
 
 
-@cache
-def _channels(axis: Axis, history: int) -> tuple[Channel, ...]:
-    z, tuning, lag = np.eye(WIDTH + 1), axis.tuning, axis._lag
-    past = np.vstack([axis.F[PAST], z[PAST : PAST + history]])
-    taps = len(past)
-    delayed = np.eye(taps)[min(NOMINAL_LAG, history)]
-    if axis.kind != "tilt":
-        nominal = lag * np.r_[-tuning.decay, tuning.input_gain * delayed]
-        prior = lag * np.r_[max(2 * tuning.decay, 1.5), np.full(taps, tuning.input_gain)]
-        features = np.vstack([axis._quick_velocity, past])
-        return (Channel(0, z[DRIFT], features, nominal, prior, (2.0,), taps),)
-
-    features = np.vstack([axis._quick_velocity, axis._quick_drive])
-    nominal, prior = lag * np.array([-tuning.decay, 0.0]), lag * np.array([0.6, 1.5])
-    translation = Channel(0, z[DRIFT], features, nominal, prior, (), 0)
-
-    frequency, damping = NOMINAL_ATTITUDE
-    spring = axis._tilt_lag * frequency**2
-    damper = spring * (axis._tilt_lead - 2 * damping / frequency)
-    features = np.vstack([z[[TILT, VELOCITY, TILT_RATE]], past])
-    nominal = np.r_[-spring, 0.0, damper, spring * delayed]
-    prior = np.r_[1.0, 0.02, 0.1, np.full(taps, 0.7)]
-    return translation, Channel(1, 0 * z[0], features, nominal, prior, (0.7, 2.5), taps)
-
-
+EXTRA = lambda z, past: ([], [])
 _axis = cache(Axis)
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import INPUT, MAX_HISTORY, SLOW_VELOCITY, WIDTH, Axis, Channel
-from gp_robust_control.flight.delay import estimate_delay
+from gp_robust_control.flight.axes import INPUT, MAX_HISTORY, MEMORIES, SLOW_VELOCITY, WIDTH, Axis, Channel
+from gp_robust_control.flight.structure import dead_time, likeliest_memory, scan_delay, step_response
 from gp_robust_control.flight.model import AxisModel, ChannelModel
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.gp import Kernel, Linear, SparseGP, SquaredExponential
@@ -24,10 +24,16 @@ HELD_OUT = 3
 """The newest blocks, each tested before it is learned."""
 INFORMATIVE = 0.15
 """The least rms drive that counts, in units of the axis."""
+FAINT = 0.3
+"""Drive down to this share of that is kept too, as plain data."""
+PLAIN = 5
+"""Plain blocks kept for each rich one."""
 SURPRISE = 2.5
 """The largest held-out squared error that is accepted, over its predicted variance."""
 CHANGE = 12.0
 """Beyond this, in every held-out block, the vehicle has changed."""
+SHORT_HISTORY = 6
+"""Smooth commands let the scan find no delay at all; the history still covers the dead time to here."""
 HALF_LIFE = 240
 """Blocks after which old data is worth half of new data."""
 _FLOOR = 2e-6  # m or rad: the least noise that is believed
@@ -60,8 +66,9 @@ class _Regression:
         self.gp = SparseGP(kernel, 1e-3, inducing)
 
     def data(self, rows: Array) -> tuple[Array, Array]:
-        X, y = _inputs_and_targets(self.channel, rows)
-        return X, y - X @ self.channel.nominal
+        channel, z = self.channel, rows[:, : WIDTH + 1]
+        X = z @ channel.features.T
+        return X, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known - X @ channel.nominal
 
     def surprise(self, rows: Array) -> float:
         X, y = self.data(rows)
@@ -91,11 +98,6 @@ class _Regression:
         )
 
 
-def _inputs_and_targets(channel: Channel, rows: Array) -> tuple[Array, Array]:
-    z = rows[:, : WIDTH + 1]
-    return z @ channel.features.T, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known
-
-
 class AxisLearner:
     """A bounded memory of informative blocks, and the model that they give."""
 
@@ -110,11 +112,11 @@ class AxisLearner:
     def forget(self) -> None:
         """Drop all data."""
         self.blocks: list[Block] = []
-        self._history = 0
+        self._form = (0, MEMORIES[0])
         self._regressions: list[_Regression] = []
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
         self._pending = self._pending[:0]
-        self._moments = 0 * self._moments_of(self._pending)
+        self._moments = np.zeros((WIDTH + 4, WIDTH + 4))
         self.model = AxisModel.nominal(
             self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
         )
@@ -128,7 +130,7 @@ class AxisLearner:
         blocks = []
         for block in rows[:whole].reshape(-1, BLOCK, rows.shape[1]):
             self._recent.append(block)
-            if block[:, -1].std() > least:
+            if block[:, -1].std() > FAINT * least:
                 recent = np.vstack(self._recent)
                 recent = recent - recent.mean(axis=0)
                 state, cause = recent[:, :SLOW_VELOCITY], recent[:, -1]
@@ -140,7 +142,7 @@ class AxisLearner:
         """Take in the blocks that are new, and count them."""
         seen = {block.rows[0, :2].tobytes() for block in self.blocks}
         # Feedback on noise alone looks like knowledge once there is enough of it. So plain blocks
-        # may at most double the data, and a hover adds nothing however long it lasts.
+        # are rationed, and a hover adds nothing however long it lasts.
         if not self.blocks and not any(block.rich for block in blocks):
             return 0
         fresh = []
@@ -175,25 +177,34 @@ class AxisLearner:
             return
 
         rows = np.vstack([block.rows for block in self.blocks])
-        lag, needed, obedient = estimate_delay(self.axis, self._moments)
-        history = min(needed, MAX_HISTORY)
-        if not history <= self._history <= history + 1:
-            self._history = history
-            self._regressions = [_Regression(c) for c in self.axis.channels(history)]
+        history, memory = self._form
+        lag, needed = scan_delay(self.axis, memory, self._moments)
+        response = step_response(self.axis, memory, self._moments)
+        if self.axis.kind == "tilt":
+            lag = dead_time(response)
+            needed = max(needed, min(math.ceil(lag), SHORT_HISTORY))
+        if not needed <= history <= needed + 1:
+            history = min(needed, MAX_HISTORY)
+        memory = likeliest_memory(self.axis, history, memory, self._moments)
+        if (history, memory) != self._form:
+            self._form = history, memory
+            self._regressions = [_Regression(c) for c in self.axis.channels(history, memory)]
             for regression in self._regressions:
                 regression.gp.add(*regression.data(rows))
+        rich = sum(block.rich for block in self.blocks)
         self.model = AxisModel(
-            history=self._history,
+            history=history,
+            memory=memory,
             channels=tuple(regression.linearised(rows) for regression in self._regressions),
-            delay=lag * PERIOD,
+            delay=lag * PERIOD if rich >= FEWEST else None,
             samples=len(rows),
             hover=rows[:, INPUT].mean(),
             changes=self.changes,
-            problem=self._problem(needed, obedient),
+            problem=self._problem(rich, needed, response.sum() > 0),
         )
 
-    def _problem(self, needed: int, obedient: bool) -> str:
-        if (rich := sum(block.rich for block in self.blocks)) < FEWEST:
+    def _problem(self, rich: int, needed: int, obedient: bool) -> str:
+        if rich < FEWEST:
             seconds = BLOCK * PERIOD
             return (
                 f"barely excited: {rich * seconds:g} s of the {FEWEST * seconds:g} s needed; "
@@ -211,13 +222,14 @@ class AxisLearner:
         """Forget the blocks that say least, old ones sooner."""
         while True:
             plain = [block for block in self.blocks if not block.rich]
-            too_plain = 2 * len(plain) - len(self.blocks)
+            too_plain = len(plain) - PLAIN * (len(self.blocks) - len(plain))
             surplus = too_plain if too_plain > 0 else len(self.blocks) - CAPACITY
             if surplus <= 0:
                 return
             candidates = plain if too_plain > 0 else self.blocks
-            rows = self._scan_rows(np.vstack([block.rows for block in candidates]))[:, :-1]
-            moments = self._moments[:-1, :-1]
+            columns = [*self.axis.states(MAX_HISTORY)[1:], INPUT, -1]  # all but the position
+            rows = _with_ones(candidates)[:, columns]
+            moments = self._moments[np.ix_(columns, columns)]
             precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
             leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
             ages = np.array([self._clock - block.born for block in candidates])
@@ -227,16 +239,12 @@ class AxisLearner:
             self.blocks = [block for block in self.blocks if block not in dropped]
 
     def _count(self, blocks: list[Block], sign: int) -> None:
-        rows = np.vstack([block.rows for block in blocks])
-        self._moments += sign * self._moments_of(rows)
+        rows = _with_ones(blocks)
+        self._moments += sign * (rows.T @ rows)
         for regression in self._regressions:
             change = regression.gp.add if sign > 0 else regression.gp.remove
             change(*regression.data(rows))
 
-    def _scan_rows(self, rows: Array) -> Array:
-        X, y = _inputs_and_targets(self.axis.channels(MAX_HISTORY)[-1], rows)
-        return np.column_stack([np.ones(len(y)), X, y])
 
-    def _moments_of(self, rows: Array) -> Array:
-        scan = self._scan_rows(rows)
-        return scan.T @ scan
+def _with_ones(blocks: list[Block]) -> Array:
+    return np.column_stack([np.vstack([block.rows for block in blocks]), np.ones(len(blocks) * BLOCK)])

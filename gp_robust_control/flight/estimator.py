@@ -9,7 +9,7 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.flight.axes import (
     INPUT,
     POSITION,
-    SLOW_DRIVE,
+    SLOW_TILT,
     SLOW_VELOCITY,
     TILT,
     VELOCITY,
@@ -64,7 +64,7 @@ class Estimator:
         """Start again, in steady motion, with no past inputs."""
         self._all[:] = 0.0
         self.z[:, POSITION] = self.measured[:, 0] = self.motion[:, 0] = measurement[:4]
-        self.z[:2, TILT] = self.z[:2, SLOW_DRIVE] = self.measured[:2, 1] = measurement[4:]
+        self.z[:2, TILT] = self.z[:2, SLOW_TILT] = self.measured[:2, 1] = measurement[4:]
         self.z[:, VELOCITY] = self.z[:, SLOW_VELOCITY] = self.motion[:, 1] = velocity
         self._face()
 
@@ -90,7 +90,7 @@ class Estimator:
         error = measurement[:4] - self.measured[:, 0]
         self.z[:, POSITION] += error
         self.z[:, [VELOCITY, SLOW_VELOCITY]] += error[:, None] / max(gap, 8 * PERIOD)
-        self.z[:2, [TILT, SLOW_DRIVE]] += (measurement[4:] - self.measured[:2, 1])[:, None]
+        self.z[:2, [TILT, SLOW_TILT]] += (measurement[4:] - self.measured[:2, 1])[:, None]
         self.measured[:, 0] = self.motion[:, 0] = measurement[:4]
 
     def run(self, measurements: Array, inputs: Array) -> tuple[Array, Array]:

@@ -29,8 +29,7 @@ class Gain:
     def __init__(self, plant: Plant, K: Array, bound: float | None = None) -> None:
         self.plant, self.bound = plant, bound
         self.integral = float(K[0, -1])
-        self.feedback = np.zeros(WIDTH + 1)
-        self.feedback[plant.axis.states(plant.model.history)] = K[0, :-1]
+        self.feedback = K[0, :-1] @ plant.axis.coordinates(plant.model.history)[0]
         Z = plant.inverse()
         self.needed = Z[INPUT]
         """(ORDERS,): the input that each derivative of the reference takes."""
@@ -38,7 +37,7 @@ class Gain:
 
     def K(self, history: int) -> Array:
         """The gain over the state of a system with at least its own `history`."""
-        return np.append(self.feedback[self.plant.axis.states(history)], self.integral)[None]
+        return np.append(self.feedback @ self.plant.axis.coordinates(history)[1], self.integral)[None]
 
 
 def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:
@@ -47,7 +46,7 @@ def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = Non
     row = position * axis.position + velocity * axis.velocity
     row[[TILT, TILT_RATE, DRIFT]] += tilt, rate, drift * axis.acceleration[DRIFT]
     model = AxisModel.nominal(axis)
-    K = -np.append(row[axis.states(model.history)], integral)[None]
+    K = -np.append(row @ axis.coordinates(model.history)[1], integral)[None]
     return Gain(Plant(axis, model, config), K)
 
 

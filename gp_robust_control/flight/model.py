@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gp_robust_control.flight.axes import MAX_HISTORY, NOMINAL_LAG, Axis
+from gp_robust_control.flight.axes import MAX_HISTORY, MEMORIES, NOMINAL_LAG, Axis
 from gp_robust_control.flight.documents import Document, Matrix, Value, Vector
 
 
@@ -30,7 +30,9 @@ class ChannelModel(Value):
 class AxisModel(Value):
     """One axis. `problem` is empty, or says why the model must not be certified."""
 
-    history: Annotated[int, Field(ge=2, le=MAX_HISTORY)]
+    history: Annotated[int, Field(ge=3, le=MAX_HISTORY)]
+    memory: Annotated[float, Field(ge=min(MEMORIES), le=max(MEMORIES))] = MEMORIES[0]
+    """How long a disturbance lasts, s."""
     channels: tuple[ChannelModel, ...]
     delay: float | None = None
     """Estimated command delay, s."""
@@ -44,11 +46,12 @@ class AxisModel(Value):
     @classmethod
     def nominal(cls, axis: Axis, problem: str = "", changes: int = 0) -> Self:
         """The prior: a typical vehicle."""
+        history = NOMINAL_LAG + 3
         channels = tuple(
             ChannelModel(slopes=c.nominal, covariance=np.diag(c.prior**2), offset=0.0, noise=1e-3)
-            for c in axis.channels(NOMINAL_LAG)
+            for c in axis.channels(history)
         )
-        return cls(history=NOMINAL_LAG, channels=channels, problem=problem, changes=changes)
+        return cls(history=history, channels=channels, problem=problem, changes=changes)
 
 
 class Model(Document):

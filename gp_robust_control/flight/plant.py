@@ -33,12 +33,12 @@ def cost_weights(axis: Axis, config: Config) -> tuple[float, float, float]:
 class Plant:
     """The filter, the learned innovations and the integrator of one axis, as one system.
 
-    Its state is `axis.states(history)` followed by the integral of the measured position error.
+    Its state is `axis.coordinates(history)` followed by the integral of the measured position error.
     """
 
     def __init__(self, axis: Axis, model: AxisModel, config: Config) -> None:
         self.axis, self.model, self._config = axis, model, config
-        self.channels = axis.channels(model.history)
+        self.channels = axis.channels(model.history, model.memory)
         if [len(c.nominal) for c in self.channels] != [len(c.slopes) for c in model.channels]:
             raise InputError("the model is for another state layout")
         self.innovation = np.zeros((2, WIDTH + 1))
@@ -53,17 +53,18 @@ class Plant:
 
     def system(self, history: int | None = None, *, uncertain: bool = True) -> UncertainSystem:
         """Equations (17) to (20). A longer `history` makes room for another model's gain."""
-        axis, states = self.axis, self.axis.states(history or self.model.history)
-        n = len(states) + 1
+        axis = self.axis
+        reduce, expand = axis.coordinates(history or self.model.history)
+        n = len(reduce) + 1
 
         def over_system(rows: Array) -> Array:
             placed = np.zeros((len(rows), n + 1))
-            placed[:, : n - 1], placed[:, n] = rows[:, states], rows[:, INPUT]
+            placed[:, : n - 1], placed[:, n] = rows @ expand, rows[:, INPUT]
             return placed
 
-        AB = over_system(np.vstack([self.step[states], PERIOD * self._next_position]))
+        AB = over_system(np.vstack([reduce[:, :WIDTH] @ self.step, PERIOD * self._next_position]))
         AB[-1, n - 1] = 1.0
-        enters = np.vstack([axis.L[states], [PERIOD, 0.0]])[:, : len(self.channels)]
+        enters = np.vstack([reduce[:, :WIDTH] @ axis.L, [PERIOD, 0.0]])[:, : len(self.channels)]
 
         velocity, integral, effort = cost_weights(axis, self._config)
         CD = np.zeros((4, n + 1))

@@ -79,7 +79,7 @@ class Samples:
         kept = np.flatnonzero(
             valid & np.isfinite(np.hstack([position, quaternion, commands])).all(1)
         )
-        breaks = (np.diff(kept) > 4) | (np.diff(t[kept]) > LONGEST_GAP)
+        breaks = (np.diff(kept) > 4) | (np.diff(t[kept]) > 2 * LONGEST_GAP)
         stretches = [np.empty((0, COLUMNS))]
         for rows in np.split(kept, np.flatnonzero(breaks) + 1):
             if len(rows) < 2:

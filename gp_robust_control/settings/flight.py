@@ -104,7 +104,7 @@ class BaselineSettings(Section):
     and unexplained acceleration. `gp-robust campaign --tune` derives the defaults.
     """
 
-    tilt: Feedback = setting((0.35, 0.3, 0.12, 0.5, 0.08, 0.03), "SI", "x and y.")
-    thrust: Feedback = setting((7.0, 4.0, 5.0, 0.0, 0.0, 0.2), "SI", "Height, by thrust.")
-    climb: Feedback = setting((1.8, 0.3, 0.5, 0.0, 0.0, 0.0), "SI", "Height, by climb rate.")
-    yaw: Feedback = setting((2.0, 0.1, 0.5, 0.0, 0.0, 0.0), "SI", "Yaw.")
+    tilt: Feedback = setting((0.227, 0.259, 0.0938, 0.314, 0.0169, 0.129), "SI", "x and y.")
+    thrust: Feedback = setting((10.3, 3.19, 10.1, 0.0, 0.0, 0.193), "SI", "Height, by thrust.")
+    climb: Feedback = setting((3.33, 0.56, 0.78, 0.0, 0.0, 0.00478), "SI", "Height, by climb rate.")
+    yaw: Feedback = setting((2.38, 0.202, 1.36, 0.0, 0.0, 0.0), "SI", "Yaw.")

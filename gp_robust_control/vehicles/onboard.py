@@ -36,8 +36,8 @@ AIRFRAMES = {
 class Onboard:
     """Turns commands into rotor thrusts.
 
-    Tilt answers as the configured second-order system in series with the motor lag. The loop
-    feeds back its own angular acceleration to place those poles.
+    With full `lag_compensation`, tilt answers as the configured second-order system in series with
+    the motor lag: the loop feeds back its own angular acceleration to place those poles.
     """
 
     def __init__(self, config: Config) -> None:
@@ -93,7 +93,8 @@ class Onboard:
 
         stiffness = true.attitude_frequency**2
         damping = 2 * true.attitude_damping * true.attitude_frequency
-        k_rate, k_spin = damping + stiffness * true.motor_lag, damping * true.motor_lag
+        lag = true.lag_compensation * true.motor_lag
+        k_rate, k_spin = damping + stiffness * lag, damping * lag
         gain, trim, spin = true.attitude_gain, true.trim, self.angular_acceleration
         about_x = stiffness * (gain * command.roll + trim[0] - roll)
         about_y = stiffness * (gain * command.pitch + trim[1] - pitch)
