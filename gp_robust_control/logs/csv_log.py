@@ -22,7 +22,7 @@ HEADER_LINES = 100
 MAX_LINE = 2**17
 
 _OPTIONAL = COMMANDS[2:]
-_BLANK = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_BLANK = {"", "na", "n/a", "null", "none", "-"}
 
 
 class _Header(NamedTuple):
@@ -110,7 +110,7 @@ def _numbers(
 
     def number(cell: str) -> float:
         cell = cell.strip().replace("−", "-")
-        if cell.casefold() in _BLANK:
+        if cell.casefold() in _BLANK or cell.startswith("#"):  # a spreadsheet's #N/A
             return math.nan
         if comma and "." in cell:
             raise ValueError

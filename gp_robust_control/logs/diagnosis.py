@@ -174,7 +174,7 @@ class _Examination:
     def _usable(self) -> Mask:
         return np.asarray(self.causes == Cause.USED)
 
-    def _mark(self, mask: Mask, cause: Cause) -> None:
+    def _mark(self, mask: Mask | np.bool_, cause: Cause) -> None:
         self.causes[mask & self._usable] = cause
 
     def _runs(self, mask: Mask) -> list[slice]:
@@ -270,7 +270,7 @@ class _Examination:
 
         thrust_input = self.log.config.vehicle.thrust_input
         commands = np.nan_to_num(self.commands).clip(-1e6, 1e6)
-        usable = self._usable & np.append(~self.broken, True)
+        usable = np.asarray(self._usable & np.append(~self.broken, True))
         response = Response(self.t, self.position, self.quaternion, commands, usable, thrust_input)
         mismatch = np.zeros(len(self.t))
         for column, axis in enumerate(AXIS_OF_COMMAND):

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from gp_robust_control.arrays import Array
@@ -26,6 +27,7 @@ _STAGES = {"before": "#D55E00", "after": "#0072B2", "whole": "#0072B2"}
 _LABELS = {"before": "before learning", "after": "after learning", "whole": "flight"}
 _AXES = ("#0072B2", "#009E73", "#E69F00", "#CC79A7")
 _GREY, _SHADE = "#444444", "#E9E9E9"
+_HALO = withStroke(linewidth=3, foreground="white")
 _STYLE: Any = {
     "font.size": 8,
     "axes.titlesize": 9,
@@ -77,6 +79,9 @@ def flight_pictures(track: Track, stages: list[Stage], out: Path, prefix: str) -
         for panel, (_, caption, draw) in zip(panels, shown, strict=True):
             draw(panel, track, stages)
             panel.axes[0].set_title(caption, loc="left")
+        if track.run and track.run.source != "hardware":
+            word = "replayed" if track.run.source == "replay" else "simulated"
+            panels[0].axes[0].set_title(word, loc="right", color=_GREY, size=7, weight="normal")
         overview.savefig(out / f"{prefix}overview.png", dpi=170)
     return pictures
 
@@ -149,6 +154,7 @@ def _path(figure: FigureBase, track: Track, stages: list[Stage]) -> None:
         axes.plot(*path, color="black", linewidth=0.7, dashes=(4, 3), label="reference")
     axes.set(xlabel="x (m)", ylabel="y (m)")
     axes.margins(y=0.15)
+    axes.locator_params(nbins=6)
     axes.set_aspect("equal", "datalim")
     _legend(figure, axes)
 
@@ -162,8 +168,10 @@ def _steps(figure: FigureBase, _: Track, stages: list[Stage]) -> None:
             axes.plot(step.t, step.progress, color=colour, alpha=0.85, label=_LABELS[stage.name])
         if (settling := stage.scores.settling_time_s) is not None:
             axes.vlines(settling, 0, 1 - BAND, colour, linewidth=0.7, linestyles=":")
-            text = f" {'> ' * bool(stage.scores.unsettled_steps)}{settling:.2f} s"
-            axes.text(settling, 0.15 if stage.name == "before" else 0.04, text, color=colour)
+            text = f" {'> ' * bool(stage.scores.unsettled_steps)}{settling:.2f} s "
+            height = 0.2 if stage.name == "before" else 0.04
+            side = "right" if settling > 0.75 * stage.steps[-1].t[-1] else "left"
+            axes.text(settling, height, text, color=colour, ha=side, path_effects=[_HALO])
     axes.set(xlabel="time since the step (s)", ylabel="share of the step")
     axes.set_xlim(left=0)
     _legend(figure, axes)
@@ -182,12 +190,16 @@ def _learning(figure: FigureBase, track: Track, _: list[Stage]) -> None:
             axes.set_yscale("log")
             few_decades = known.max() < 30 * known.min()
             axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if few_decades else (1,)))
-            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _plain(value)))
             axes.yaxis.set_minor_formatter(NullFormatter())
         _shade_exploring(axes, track)
     lower.set(xlabel="time (s)")
     figure.align_ylabels()
     _legend(figure, upper)
+
+
+def _plain(value: float) -> str:
+    return np.format_float_positional(value, 2, fractional=False, trim="-")
 
 
 def _timeline(figure: FigureBase, track: Track, _: list[Stage]) -> None:
