@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 # ROS comes from the shell if one is sourced, else from PyPI. The two crash when mixed.
 ifdef ROS_DISTRO
   ROS := sourced
-  EXTRAS := crazyflie,test
+  EXTRAS := crazyflie,test,colcon
 else
   ROS := wheels
   EXTRAS := crazyflie,test,kilted

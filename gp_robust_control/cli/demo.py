@@ -44,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
         namespace=f"demo_{os.getpid()}",
         out=str(out),
         gui=args.gui,
+        # It keeps real time, but on a busy computer the simulation waits instead of crashing.
+        use_sim_time=True,
     )
     nodes = [node for node in graph.describe(launch) if node.name != "display"]
     isolate()

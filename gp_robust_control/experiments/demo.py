@@ -1,7 +1,7 @@
 """The mission, flown through the node graph's public topics and services."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from geometry_msgs.msg import PoseStamped, Quaternion, Transform, Twist, Vector3
 from std_msgs.msg import String
 from trajectory_msgs.msg import MultiDOFJointTrajectory, MultiDOFJointTrajectoryPoint
 
-from gp_robust_control.experiments.mission import EIGHT_DURATION, Mission, figure_eight
+from gp_robust_control.experiments.mission import EIGHT_DURATION, Mission, Order, figure_eight
 from gp_robust_control.flight.signals import Pose, Reference
 from gp_robust_control.logs import messages, topics
+from gp_robust_control.logs.topics import Topic
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.client import PATIENCE, Client
 from gp_robust_control.nodes.controller import EXPLORE_TIME
@@ -43,22 +44,25 @@ def trajectory_message(path: Callable[[float], Reference], duration: float) -> A
 
 def fly_mission(client: Client, nodes: set[str], announce: Callable[[str], None]) -> str:
     """Fly once all `nodes` report. Returns why the flight ended early, or an empty text."""
-    statuses: list[Any] = []
+    newest: dict[Topic, Any] = {}
     silent = set(nodes)
 
     def heard(message: Any) -> None:
         silent.difference_update(status.name.rpartition("/")[2] for status in message.status)
 
+    def poll() -> Order:
+        t = wire.seconds(newest[topics.REFERENCE].header.stamp)
+        return mission.poll(t, topics.status_from_json(newest[topics.STATUS].data))
+
     wire.subscribe(client.node, wire.DIAGNOSTICS, heard, depth=20)
-    wire.subscribe(
-        client.node, topics.STATUS, lambda m: statuses.append(topics.status_from_json(m.data))
-    )
+    for topic in (topics.STATUS, topics.REFERENCE):
+        wire.subscribe(client.node, topic, partial(newest.__setitem__, topic))
     eight = trajectory_message(figure_eight, EIGHT_DURATION)
-    client.wait(lambda: statuses and not silent, PATIENCE, "the nodes to start")
+    client.wait(lambda: len(newest) == 2 and not silent, PATIENCE, "the nodes to start")
     client.advertise(topics.PHASE, topics.GOAL_POSE, topics.TRAJECTORY)
 
     mission, phase, place = Mission(EXPLORE_TIME), "", None
-    while not (order := mission.poll(time.monotonic(), statuses[-1])).done:
+    while not (order := poll()).done:
         if order.phase != phase:
             phase = order.phase
             announce(phase)
@@ -71,5 +75,5 @@ def fly_mission(client: Client, nodes: set[str], announce: Callable[[str], None]
             goal, place = PoseStamped(), order.reference.position
             messages.fill_pose(goal.pose, Pose(tuple(np.asarray(place)), KEEP_HEADING))
             client.publish(topics.GOAL_POSE, goal)
-        client.sleep(0.01)
+        client.sleep(0.02)
     return mission.failure

@@ -39,6 +39,9 @@ def main(name: str | None = None) -> int:
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
+    from gp_robust_control.nodes.transport import use_nonblocking_udp
+
+    use_nonblocking_udp()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = getattr(import_module(f"gp_robust_control.nodes.{module}"), node_class)(name)
@@ -48,6 +51,7 @@ def main(name: str | None = None) -> int:
         return BAD_INPUT
     finally:
         rclpy.shutdown()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Python resets it before its last clean-up
     return 0
 
 

@@ -57,6 +57,7 @@ class GraphNode(Node):
         self.stopping = False
         self._diagnostics = wire.publisher(self, wire.DIAGNOSTICS)
         self._said = ""
+        self._posed_ns = 0
 
         time.sleep(DISCOVERY_TIME)
         if conflict := self.conflict():
@@ -120,11 +121,19 @@ class GraphNode(Node):
     ) -> None:
         """Receive motion capture in the room's frame. A real vehicle takes no simulated pose."""
         foreign = wire.SIMULATED_FRAME if self.real else None
-        subscribe_poses(self, self.config, callback, depth=depth, ignore_frame=foreign)
+
+        def timed(position: Triple, quaternion: Quaternion, stamp: float) -> None:
+            self._posed_ns = round(stamp * 1e9)  # a pose may overtake the /clock of its own step
+            callback(position, quaternion, stamp)
+
+        receive = timed if self.options.use_sim_time else callback
+        subscribe_poses(self, self.config, receive, depth=depth, ignore_frame=foreign)
 
     def ros_time(self) -> int:
         """The time for stamps, ns."""
-        return self.get_clock().now().nanoseconds if self.options.use_sim_time else time.time_ns()
+        if self.options.use_sim_time:
+            return int(max(self.get_clock().now().nanoseconds, self._posed_ns))
+        return time.time_ns()
 
     def steady_time(self) -> float:
         """The time for control, s. It does not jump when the computer's clock is set."""
@@ -182,6 +191,8 @@ class GraphNode(Node):
             elif name != "start_type_description_service":
                 plain[name] = parameter.value
         options = validate(_Parameters, {"options": plain}, "parameters").options
+        if options.use_sim_time and options.backend == "hardware":
+            raise InputError("a real vehicle cannot fly on use_sim_time")
         kind = options.vehicle or sections.get("vehicle", {}).get("kind")
         if options.backend == "replay" and not (options.config or kind):
             from gp_robust_control.logs.flight_log import read_log

@@ -23,6 +23,8 @@ from gp_robust_control.vehicles.watchdog import Watchdog
 MAX_AGE = 0.5
 """s. An older command is from a bag or a stalled process, and a real vehicle never gets it."""
 HEALTH_PERIOD = 0.1
+PATIENCE = 2.0
+"""s that a simulation with its own clock waits for the command to each pose, on a busy computer."""
 LINGER = 0.5
 """s of motors off before an interrupted bridge exits, so that the vehicle is at rest."""
 
@@ -36,7 +38,8 @@ class Bridge(GraphNode):
         super().__init__(name)
         self._watchdog = Watchdog(self.config)
         self._health = wire.publisher(self, topics.HEALTH)
-        self._spun_at = self._reported_at = -math.inf
+        self._spun_at = self._reported_at = self._answered_at = -math.inf
+        self._unanswered = False
         self._obey_until = math.inf
         self.listen(topics.COMMAND, self._on_command)
         if self.real:
@@ -57,6 +60,8 @@ class Bridge(GraphNode):
 
     def work(self) -> float:
         now = time.monotonic()
+        if now < (patience := self._answered_at + PATIENCE) and self._unanswered:
+            return patience - now
         if now >= self._due:
             self._send()
             # On the wall clock, a late simulation catches up: a real vehicle does not wait either.
@@ -100,6 +105,8 @@ class Bridge(GraphNode):
             raise InputError(f"it is for '{message.header.frame_id}', not '{self.command_frame}'")
         if self.real and abs(time.time() - wire.seconds(message.header.stamp)) > MAX_AGE:
             raise InputError(f"its stamp is over {MAX_AGE} s from this computer's clock")
+        if self._unanswered and message.header.stamp == self._pose.header.stamp:
+            self._unanswered, self._answered_at = False, time.monotonic()
         command = messages.command_of(message.twist)
         if time.monotonic() > self._obey_until and command.motors != Motors.KILL:
             return
@@ -119,6 +126,7 @@ class Bridge(GraphNode):
         stamp = round(world.time * 1e9) if self._ticks else time.time_ns() - round(late * 1e9)
         messages.fill_header(self._pose, stamp, wire.SIMULATED_FRAME)
         if self._ticks:
+            self._unanswered = not self.stopping or not world.on_ground
             self._ticks.publish(Clock(clock=self._pose.header.stamp))
         self._poses.publish(self._pose)
         self._watchdog.see(world.time, *pose)

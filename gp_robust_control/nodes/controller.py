@@ -153,7 +153,7 @@ class Controller(GraphNode):
             self._send[topics.SAMPLES](wire.array_message(samples.to_array()))
         elif now - self._status_at >= STATUS_PERIOD:
             self._status_at = now
-            if now - self._heard_at > SILENCE:
+            if self.steady_time() - self._heard_at > SILENCE:
                 self._pilot.report(Health(link=False, fault="the bridge is silent"))
             self._publish_status()
         elif self._offered is not None and self._pilot.learns:
@@ -211,4 +211,4 @@ class Controller(GraphNode):
 
     def _on_health(self, message: Any) -> None:
         self._pilot.report(topics.health_from_json(message.data))
-        self._heard_at = time.monotonic()
+        self._heard_at = self.steady_time()

@@ -48,7 +48,8 @@ class Course:
             return None
         rows = (_FACTORS * (t - self.times[index]) ** _POWERS) @ self.pieces[index]
         yaw = float(rows[0, 3])
-        return Reference(*rows[:, :3], yaw=None if isnan(yaw) else yaw)
+        position, velocity, acceleration, jerk = rows[:, :3]
+        return Reference(position, velocity, acceleration, jerk, None if isnan(yaw) else yaw)
 
     def to_array(self) -> Array:
         """Shape (N, 26): issued, start, coefficients."""

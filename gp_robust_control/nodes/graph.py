@@ -48,6 +48,7 @@ class NodeSpec(NamedTuple):
     """One process, named after its executable. The graph shuts down when a `required` one ends."""
 
     name: str
+    namespace: str
     ros_arguments: tuple[str, ...]
     required: bool
 
@@ -55,7 +56,7 @@ class NodeSpec(NamedTuple):
 def run_folder(options: Options) -> Path:
     """Where the bag and the model go: `out`, or a new folder in runs/."""
     label = "-".join(filter(None, [options.backend, *options.namespace.split("/")]))
-    fresh = f"runs/{label}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
+    fresh = f"runs/{label}-{datetime.now():%Y%m%d-%H%M%S-%f}"
     return Path(options.out or fresh).expanduser().absolute()
 
 
@@ -94,8 +95,14 @@ def describe(options: Options) -> list[NodeSpec]:
     # A shell leaves the ~ of config:=~/file alone.
     paths = {key: expanduser(vars(options)[key]) for key in ("config", "model", "bag", "mapping")}
     parameters = vars(options) | paths | {"out": str(out)}
-    arguments = ["-r", f"__ns:=/{parameters.pop('namespace').lstrip('/')}"]
-    for name, value in parameters.items():
-        if value != "":
-            arguments += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]
-    return [NodeSpec(name, tuple(arguments), needed) for name, needed in required.items()]
+    namespace = parameters.pop("namespace")
+    nodes = []
+    for name, needed in required.items():
+        # These never read the time, so /clock would only keep them busy.
+        own = {"use_sim_time": False} if name in ("learner", "synthesis") else {}
+        arguments = []
+        for key, value in (parameters | own).items():
+            if value != "":
+                arguments += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
+        nodes.append(NodeSpec(name, namespace, tuple(arguments), needed))
+    return nodes

@@ -66,6 +66,7 @@ def _nodes(context: LaunchContext, backend: Backend, arguments: dict[str, Any]) 
             package=PACKAGE,
             executable=node.name,
             exec_name=node.name,
+            namespace=node.namespace or None,
             ros_arguments=list(node.ros_arguments),
             output="screen",
             # The default of 5 s and 5 s more would kill the controller in the middle of a landing.

@@ -34,8 +34,10 @@ class Runner:
     def start(self, node: NodeSpec, prefix: Iterable[str] = ()) -> None:
         """Start one more node, behind the command `prefix` if there is one."""
         command = [*prefix, sys.executable, "-m", "gp_robust_control.nodes", node.name]
+        # Each graph has its own clock, so that several simulations can run at once.
+        names = ["-r", f"__ns:=/{node.namespace.lstrip('/')}", "-r", "/clock:=clock"]
         self.processes[node.name] = subprocess.Popen(
-            [*command, "--ros-args", *node.ros_arguments],
+            [*command, "--ros-args", *names, *node.ros_arguments],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=self._output,
