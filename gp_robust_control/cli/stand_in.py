@@ -48,11 +48,12 @@ def run(args: argparse.Namespace) -> int:
     else:
         stand_in = StandIn(config, ArdroneFirmware(), args.port)
 
+    os.environ.pop("ROS_STATIC_PEERS", None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
-    with closing(stand_in), standalone_node("stand_in") as node:
+    with closing(stand_in), standalone_node("stand_in", in_loop=True) as node:
         from gp_robust_control.nodes.stand_in import serve
 
         path = (options.out_of(args, "stand-in") / CONFIG_FILE).absolute()

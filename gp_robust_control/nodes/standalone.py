@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from gp_robust_control.errors import InputError
@@ -13,20 +14,32 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def standalone_node(name: str, namespace: str = "") -> Iterator[Node]:
-    """A node in a context of its own. It leaves signals to the caller."""
+def standalone_node(name: str, namespace: str = "", *, in_loop: bool = False) -> Iterator[Node]:
+    """A node in a context of its own. It leaves signals to the caller.
+
+    `in_loop` is for a node whose messages a vehicle flies on: no subscriber may hold it up.
+    """
     try:
         import rclpy
         from rclpy.exceptions import InvalidNamespaceException
+        from rclpy.validate_namespace import validate_namespace
+
+        from gp_robust_control.nodes.transport import use_nonblocking_udp
     except ImportError as error:
         raise InputError("ROS 2 is missing: source its setup.bash, or run `make setup`") from error
+    try:
+        validate_namespace(f"/{namespace.removeprefix('/')}")
+    except InvalidNamespaceException as error:
+        raise InputError(f"'{namespace}' is no ROS namespace: use letters, digits and _") from error
+    if in_loop:
+        use_nonblocking_udp()
+        with suppress(PermissionError):
+            os.nice(-10)
     context = rclpy.Context()
     context.init(args=[])
     try:
         node = rclpy.create_node(name, context=context, namespace=namespace)
         yield node
         node.destroy_node()
-    except InvalidNamespaceException as error:
-        raise InputError(f"'{namespace}' is no ROS namespace: use letters, digits and _") from error
     finally:
         context.shutdown()

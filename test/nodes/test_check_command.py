@@ -1,20 +1,24 @@
 """`gp-robust check` as a user runs it, against a stand-in."""
 
 import json
+import socket
 import subprocess
 import sys
 import threading
 
 import numpy as np
 import pytest
-from ros_harness import rclpy  # noqa: F401
+import ros_harness  # noqa: F401 (skips without ROS, and keeps it on localhost)
 from scipy.spatial.transform import Rotation
 
+from gp_robust_control.cli import main
 from gp_robust_control.flight.signals import PERIOD, State
+from gp_robust_control.logs import topics
+from gp_robust_control.nodes import preflight, wire
 from gp_robust_control.nodes.preflight_findings import MOVES
 from gp_robust_control.nodes.stand_in import serve
 from gp_robust_control.nodes.standalone import standalone_node
-from gp_robust_control.settings import load_config
+from gp_robust_control.settings import load_config, updated
 from gp_robust_control.vehicles.crazyflie.firmware import CrazyflieFirmware
 from gp_robust_control.vehicles.stand_in import StandIn
 
@@ -59,9 +63,24 @@ def test_a_vehicle_moved_as_asked_passes_and_no_motor_turns(tmp_path):
     assert phases == {"disarmed"}
 
 
-def test_the_shipped_config_connects_to_nothing_and_says_what_to_set():
-    check = subprocess.run([*CHECK, "--namespace", "empty"], capture_output=True, timeout=60)
-    poses, link = json.loads(check.stdout)["findings"]
-    assert check.returncode == 1
-    assert "nothing on /empty/pose" in poses["text"]
-    assert "crazyflie.uri is not set" in link["text"]
+def test_the_shipped_config_connects_to_nothing_and_says_what_to_set(monkeypatch, capsys):
+    monkeypatch.setattr(preflight, "DISCOVERY", 0.1)
+    assert main(["check", "--namespace", "empty"]) == 1
+    poses, link, verdict = capsys.readouterr().out.splitlines()
+    assert "nothing on /empty/pose" in poses
+    assert "crazyflie.uri is not set" in link
+    assert verdict.startswith("Do not fly")
+    assert main(["check", "--namespace", "a b"]) == 2
+
+
+def test_it_keeps_off_the_link_while_a_controller_runs(monkeypatch):
+    monkeypatch.setattr(preflight, "DISCOVERY", 0.1)
+    with socket.socket(type=socket.SOCK_DGRAM) as vehicle, standalone_node("check", "busy") as node:
+        vehicle.bind(("127.0.0.1", 0))
+        uri = f"udp://127.0.0.1:{vehicle.getsockname()[1]}"
+        wire.publisher(node, topics.COMMAND)
+        config = updated(load_config("crazyflie"), crazyflie={"uri": uri})
+        *_, link = preflight.preflight(node, config, None, patience=1.0)
+        assert "a controller is running" in link.text
+        with pytest.raises(BlockingIOError):
+            vehicle.recv(64, socket.MSG_DONTWAIT)

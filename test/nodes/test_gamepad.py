@@ -4,7 +4,8 @@ import math
 import time
 
 import pytest
-from ros_harness import rclpy
+import ros_harness  # noqa: F401 (skips without ROS, and keeps it on localhost)
+from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Joy
 
 from gp_robust_control.flight.pilot import Pilot
@@ -26,7 +27,7 @@ class Desk:
         self.pilot, self.simulator = Pilot(config), Simulator(config)
         Gamepad(node, config, self.pilot)
         self._publisher = node.create_publisher(Joy, "joy", 10)
-        self._executor = rclpy.executors.SingleThreadedExecutor(context=node.context)
+        self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self.samples = 0
         self.fly(0.2)

@@ -119,6 +119,16 @@ def test_loss_is_found_by_telemetry_age_and_setpoints_go_on():
 
 
 @realtime
+def test_the_last_command_of_a_caller_that_hangs_is_not_repeated_for_ever():
+    with rig() as r:
+        r.ready().send_until(IDLING._replace(yaw_rate=1.0), lambda: r.firmware.phase == "flying")
+        wait_for(lambda: 0 < setpoints(r)[-1][4] < 21000)
+        assert setpoints(r)[-1][3] == 0
+        assert "commands stopped" in r.vehicle.health().fault
+        r.vehicle.send(Command(motors=Motors.KILL))
+
+
+@realtime
 def test_a_link_that_cflib_drops_in_flight_is_reopened_without_a_zero():
     with rig() as r:
         r.ready().send_until(IDLING, lambda: r.firmware.phase == "flying")
