@@ -159,8 +159,8 @@ def _default_step(config: Config, model: Snapshot) -> tuple[bool, Array]:
 
 def _watch(flight: Lockstep, config: Config, step: Callable[[], object]) -> Array:
     """The true x and y over one step. It ends early at a wall or the floor."""
-    assert isinstance(vehicle := flight.vehicle, Simulator)
-    track = []
+    vehicle, track = flight.vehicle, []
+    assert isinstance(vehicle, Simulator)
     for _ in flight.seconds(WATCHED):
         place = np.array(vehicle.truth.position)
         if vehicle.on_ground or (place < config.room.low).any() or (place > config.room.high).any():
@@ -175,7 +175,9 @@ def _scored(
 ) -> _Flown:
     if len(track) < round(WATCHED / PERIOD):
         return _Flown(Row(vehicle, method, size, certified, alpha, True, None, None, None), track)
-    step = Step(slice(None), PERIOD * np.arange(len(track)), 1.0 + track.mean(axis=1))
+    step = Step(
+        slice(None), np.linspace(0.0, WATCHED - PERIOD, len(track)), 1.0 + track.mean(axis=1)
+    )
     error = float(np.sqrt(np.square(track).sum(axis=1).mean()))
     scores = error, step.settling, 100.0 * step.overshoot
     return _Flown(Row(vehicle, method, size, certified, alpha, False, *scores), track)

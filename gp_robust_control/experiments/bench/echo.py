@@ -1,0 +1,22 @@
+"""The peer of the latency benchmark: the least that an rclpy node can do with a pose."""
+
+import os
+from contextlib import suppress
+
+import rclpy
+from geometry_msgs.msg import PoseStamped, TwistStamped
+from rclpy.executors import ExternalShutdownException
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from gp_robust_control.nodes.__main__ import NODES
+
+if __name__ == "__main__":
+    with suppress(PermissionError):
+        os.nice(NODES["controller"][2])
+    rclpy.init()
+    node, command = rclpy.create_node("echo", namespace="echo"), TwistStamped()
+    publisher = node.create_publisher(TwistStamped, "command", 10)
+    newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+    node.create_subscription(PoseStamped, "pose", lambda _: publisher.publish(command), newest)
+    with suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(node)

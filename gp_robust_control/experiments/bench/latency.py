@@ -1,0 +1,109 @@
+"""Pose in to command out over ROS, while the graph learns."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
+
+import numpy as np
+
+from gp_robust_control.experiments.bench.data import Workload
+from gp_robust_control.experiments.bench.measure import Row, peer
+from gp_robust_control.flight.signals import PERIOD, Command, Pose, Status
+from gp_robust_control.logs import messages, topics
+from gp_robust_control.nodes.graph import Options, describe
+from gp_robust_control.nodes.runner import Runner, isolate
+from gp_robust_control.settings import load_config
+from gp_robust_control.vehicles.simulator import Simulator
+
+POSES = 1200
+"""Measured for each node."""
+
+
+class _Probe:
+    """Sends poses into one namespace, and times the first command that follows each."""
+
+    def __init__(self, client: Any, prefix: str) -> None:
+        from gp_robust_control.nodes import wire
+
+        pose, command = (t._replace(name=prefix + t.name) for t in (topics.POSE, topics.COMMAND))
+        self._client, self._message = client, wire.message_type(pose)()
+        self.publisher = client.node.create_publisher(
+            type(self._message), pose.name, peer("rclpy.qos").qos_profile_sensor_data
+        )
+        wire.subscribe(client.node, command, self._hear, depth=10)
+        self._sent = self._answered = 0
+        self.command = Command()
+
+    def ask(self, pose: Pose) -> float:
+        """Seconds from publishing the pose to the middleware's stamp on the node's command."""
+        messages.fill_pose(self._message.pose, pose)
+        messages.fill_header(self._message, time.time_ns())
+        self._sent, self._answered = time.time_ns(), 0
+        self.publisher.publish(self._message)
+        time.sleep(PERIOD / 8)  # Leaves the cores to the node.
+        deadline = time.monotonic() + 0.1
+        self._client.wait(lambda: self._answered or time.monotonic() > deadline, 1.0)
+        return 1e-9 * (self._answered - self._sent) if self._answered else np.nan
+
+    def _hear(self, message: Any, info: dict[str, int]) -> None:
+        if not self._answered and info["source_timestamp"] > self._sent:
+            self._answered = info["source_timestamp"]
+        self.command = messages.command_of(message.twist)
+
+
+def run(workload: Workload) -> Iterator[Row]:
+    """Take the bridge's place in the graph, and send each pose to an echo node as well."""
+    peer("rclpy")
+    from gp_robust_control.nodes.client import Client
+
+    isolate()
+    with ExitStack() as stack:
+        out, output = (
+            stack.enter_context(TemporaryDirectory()),
+            stack.enter_context(TemporaryFile("w")),
+        )
+        nodes = [node for node in describe(Options(out=out)) if node.name != "vehicle_bridge"]
+        graph = stack.enter_context(Runner(nodes, output))
+        echo = [sys.executable, "-m", f"{__package__}.echo"]
+        graph.processes["echo"] = subprocess.Popen(echo, stdout=output, stderr=output)
+        times, status = _fly(stack.enter_context(closing(Client("bench"))))
+    lost = int(np.isnan(times).sum())
+    check = f"{lost} unanswered; learned from {status.samples} samples", lost < 10 < status.samples
+    for name, share, limit in ("median", 50, 1.5), ("99th percentile", 99, 2.0):
+        ours, theirs = np.nanpercentile(times, share, axis=0)
+        yield Row(
+            *("pose to command", name, ours, f"{ours / theirs:.2f} × as long"),
+            *(f"{limit:g} ×", ours <= limit * theirs, *check, "rclpy echo", theirs),
+        )
+
+
+def _fly(client: Any) -> tuple[np.ndarray, Status]:
+    from gp_robust_control.nodes import wire
+
+    vehicle, statuses = Simulator(load_config("crazyflie")), []
+    ours, echo = _Probe(client, ""), _Probe(client, "echo/")
+    wire.subscribe(client.node, topics.STATUS, lambda message: statuses.append(message.data))
+    ready = (echo.publisher.get_subscription_count, lambda: client.node.count_publishers("gains"))
+    client.wait(lambda: statuses and all(each() for each in ready), 60.0, "the nodes to start")
+    client.sleep(1.0)
+    client.request("takeoff")
+    # The answers are not awaited: the vehicle flies on meanwhile.
+    trigger = peer("std_srvs.srv").Trigger
+    explore, land = (client.node.create_client(trigger, name) for name in ("explore", "land"))
+    times, start, climb, descent = [], time.monotonic(), 320, 320
+    for index in range(climb + POSES + descent):
+        if index == climb + POSES:
+            status = topics.status_from_json(statuses[-1])
+            land.call_async(trigger.Request())
+        elif index in (climb, climb + POSES // 2):
+            explore.call_async(trigger.Request())
+        vehicle.send(ours.command)
+        pose = vehicle.advance(PERIOD)
+        for half, probe in enumerate((ours, echo)):
+            time.sleep(max(start + (index + half / 2) * PERIOD - time.monotonic(), 0.0))
+            times.append(probe.ask(pose))
+    return np.reshape(times, (-1, 2))[climb : climb + POSES], status
