@@ -12,7 +12,7 @@ from gp_robust_control.vehicles.surroundings import Gusts, PoseNoise, turned
 
 __all__ = ["GazeboVehicle", "find_gazebo", "world_sdf"]
 
-STEP = 1.25e-3
+STEP = 2.5e-3
 """Of the physics and of the on-board loops, s."""
 CLEARANCE = 0.02
 """From the body's origin down to its feet, m."""
@@ -118,12 +118,12 @@ class GazeboVehicle:
     def _check_physics(self) -> None:
         """Hop on the rotors, then settle. Gazebo runs on without physics or motors if they fail."""
         gazebo = self._gazebo
-        for _ in range(8):
+        for _ in range(5):
             gazebo.step(*(1.5 * JOINT_SPEED * d for d in DIRECTIONS), 0.0, 0.0, 0.0)
         if not gazebo.state[5] > 0.01:
             raise gazebo.failure(
                 "Gazebo's physics or motor plugin did not load: the rotors lift nothing. Install "
                 "gz-physics with its DART plugin (from conda-forge, also 'sqlite>=3.52')"
             )
-        for _ in range(80):
+        for _ in range(40):
             gazebo.step(*[0.0] * 7)

@@ -71,7 +71,7 @@ class GazeboProcess:
         self._link.settimeout(PATIENCE)
         children: list[subprocess.Popen[bytes]] = []
         self.close = weakref.finalize(self, _end, children, self._link, folder)
-        # A session of its own: Ctrl-C asks the vehicle to land, for which physics must go on.
+        # A group of its own: Ctrl-C asks the vehicle to land, for which physics must go on.
         with far, self._log.open("wb") as log:
             server = [str(python), gazebo_server.__file__, str(path), str(far.fileno())]
             children.append(
@@ -82,7 +82,7 @@ class GazeboProcess:
                     stdout=log,
                     stderr=log,
                     pass_fds=[far.fileno()],
-                    start_new_session=True,
+                    process_group=0,
                 )
             )
         self.state = self._exchange(b"")

@@ -18,6 +18,7 @@ from gp_robust_control.vehicles import gazebo as module
 from gp_robust_control.vehicles.gazebo_process import VARIABLE
 from gp_robust_control.vehicles.simulator import Simulator
 
+pytestmark = pytest.mark.gazebo
 CALM = {"wind": (0, 0, 0), "gust": 0, "trim": (0, 0, 0), "mass_ratio": 1}
 
 
@@ -75,8 +76,10 @@ def test_poses_are_noisy_repeatable_and_on_time_at_any_rate(gazebo):
     resting = hold(gazebo(crazyflie(position_noise=1e-3)), 2, motors=Motors.OFF)
     assert np.std([pose.position for pose in resting], axis=0) == pytest.approx(1e-3, rel=0.2)
     climb = hold(gazebo(crazyflie(position_noise=0, drag=0)), 1, period=1 / 240, vertical=12.0)
-    acceleration = np.diff([pose.position[2] for pose in climb[120:]], 2) * 240**2
-    assert acceleration == pytest.approx(12.0 - GRAVITY, abs=0.15)
+    t, height = np.arange(120) / 240, [pose.position[2] for pose in climb[120:]]
+    parabola = np.polyfit(t, height, 2)
+    assert 2 * parabola[0] == pytest.approx(12.0 - GRAVITY, rel=1e-3)
+    assert height == pytest.approx(np.polyval(parabola, t), abs=1e-5)
 
 
 @pytest.mark.parametrize(
