@@ -51,10 +51,12 @@ setup(
         "rosbags>=0.11",
         "ruamel.yaml>=0.18",
         "scipy>=1.11",
+        "threadpoolctl>=3",
         "tqdm>=4.66",
     ],
     extras_require={
         "crazyflie": ["cflib>=0.1.34"],
+        "bench": ["GPy", "gpytorch", "rotorpy", "scikit-learn"],
         "colcon": ["colcon-bash", "colcon-ros", "colcon-test-result"],
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),

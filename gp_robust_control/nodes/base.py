@@ -79,6 +79,10 @@ class GraphNode(Node):
         """Do what is due between callbacks. Returns the longest wait until the next call, s."""
         return 0.25
 
+    def turn(self, executor: SingleThreadedExecutor) -> None:
+        """One round of the main loop."""
+        executor.spin_once(max(self.work(), 0.0))
+
     def finished(self) -> bool:
         """Whether the node may exit now. Asked once `stopping` is set."""
         return True
@@ -95,7 +99,7 @@ class GraphNode(Node):
         due = 0.0
         try:
             while not (self.stopping and self.finished()):
-                executor.spin_once(max(self.work(), 0.0))
+                self.turn(executor)
                 self.stopping = self.stopping or interrupted()
                 if time.monotonic() >= due:
                     due = time.monotonic() + 1.0
@@ -118,7 +122,7 @@ class GraphNode(Node):
 
     def subscribe_poses(
         self, callback: Callable[[Triple, Quaternion, float], None], depth: int = 1
-    ) -> None:
+    ) -> Any:
         """Receive motion capture in the room's frame. A real vehicle takes no simulated pose."""
         foreign = wire.SIMULATED_FRAME if self.real else None
 
@@ -127,7 +131,7 @@ class GraphNode(Node):
             callback(position, quaternion, stamp)
 
         receive = timed if self.options.use_sim_time else callback
-        subscribe_poses(self, self.config, receive, depth=depth, ignore_frame=foreign)
+        return subscribe_poses(self, self.config, receive, depth=depth, ignore_frame=foreign)
 
     def ros_time(self) -> int:
         """The time for stamps, ns."""

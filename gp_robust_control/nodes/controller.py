@@ -3,11 +3,14 @@
 import logging
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import Odometry
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from std_msgs.msg import String
 
 from gp_robust_control.errors import InputError
@@ -79,7 +82,8 @@ class Controller(GraphNode):
         self._command, self._state, self._reference = TwistStamped(), Odometry(), PoseStamped()
         outputs = (topics.COMMAND, topics.STATE, topics.REFERENCE, topics.SAMPLES, topics.STATUS)
         self._send = {t: wire.publisher(self, t).publish for t in (*outputs, wire.POINTS)}
-        self.subscribe_poses(self._on_pose)
+        self._poses = self.subscribe_poses(self._on_pose)
+        self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self.context.handle)
         self.listen(topics.GOAL_POSE, self._on_goal)
         self.listen(wire.COURSE, self._on_course)
         self.listen(topics.GAINS, lambda message: setattr(self, "_offered", message.data))
@@ -92,11 +96,25 @@ class Controller(GraphNode):
         self.serve("freeze", pilot.freeze)
         self.serve("rollback", pilot.rollback)
 
-    def work(self) -> float:
+    def turn(self, executor: SingleThreadedExecutor) -> None:
+        """Wait for a pose alone, as `rclpy.wait_for_message` does, and serve the rest after it.
+
+        An executor's way from waking to a callback takes longer than the whole control step.
+        """
+        poses = self._poses
+        self._wait_set.clear_entities()
+        self._wait_set.add_subscription(poses.handle)
+        self._wait_set.wait(max(round((self._due - time.monotonic()) * 1e9), 0))
+        if taken := poses.handle.take_message(poses.msg_type, False):
+            poses.callback(taken[0])
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + PERIOD
             self._step(None, None, None)
-        return self._due - time.monotonic()
+        with suppress(TimeoutException):
+            while True:  # each callback that is ready, once
+                task, _, _ = executor.wait_for_ready_callbacks(timeout_sec=0.0)
+                task()
+                task.result()
 
     def finished(self) -> bool:
         if not self._landing:
@@ -121,9 +139,9 @@ class Controller(GraphNode):
         return OK, status.mode, values
 
     def _on_pose(self, position: Triple, quaternion: Quaternion, stamp: float) -> None:
+        self._step(position, quaternion, stamp)
         self._posed_at = time.monotonic()
         self._due = self._posed_at + POSE_TIMEOUT
-        self._step(position, quaternion, stamp)
 
     def _step(self, position: Triple | None, quaternion: Quaternion | None, stamp: Any) -> None:
         now = self.ros_time()

@@ -6,6 +6,7 @@ network. Either would stop the commands in flight.
 """
 
 import os
+from importlib.metadata import version
 
 from rclpy.utilities import get_rmw_implementation_identifier
 
@@ -26,5 +27,6 @@ def use_nonblocking_udp() -> None:
         # With LOCALHOST, ROS would add shared memory again. The profile has the same range.
         profile = SHIPPED / "fastdds-localhost.xml"
         profile.stat()  # without it, SYSTEM_DEFAULT would be the whole subnet
-        environment.update(dict.fromkeys(_PROFILES, str(profile)))
+        jazzy = int(version("rclpy").partition(".")[0]) < 9  # Kilted renamed the variable
+        environment[_PROFILES[jazzy]] = str(profile)
         environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT"
