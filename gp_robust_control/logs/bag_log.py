@@ -112,14 +112,20 @@ def read_bag(path: Path, mapping: Mapping | None, named: dict[str, str]) -> Colu
     tables = {source: np.frombuffer(rows).reshape(-1, 9) for source, rows in poses.items()}
     source = _choose(path, tables, topic)
     logged = [name for name in COMMANDS if name in mapping.fields]
-    run = runs.get(f"{topic.rpartition('/')[0]}/{topics.RUN.name}", "")
+    text = runs.get(f"{topic.rpartition('/')[0]}/{topics.RUN.name}", "")
+    run = topics.run_from_json(text) if text.startswith('{"config"') else None
+    sent = np.frombuffer(commands[topic]).reshape(-1, 2 + len(logged))
+    if run and run.source in ("sim", "gazebo"):
+        # One clock stamped everything, and the recorder only heard of it later.
+        for table in (tables[source], sent):
+            table[:, 0] = table[:, 1]
     return Columns(
         mapping,
         _pose_columns(path, tables[source], mapping),
-        _columns(np.frombuffer(commands[topic]).reshape(-1, 2 + len(logged)), logged),
+        _columns(sent, logged),
         f"mapping {title}, poses on {source}, commands on {topic}",
         bag.notes,
-        topics.run_from_json(run) if run.startswith('{"config"') else None,
+        run,
     )
 
 
@@ -190,7 +196,7 @@ def _times(arrival: Array, stamp: Array) -> Array:
 
     A controller sees a pose when it arrives, so the mean latency stays in.
     """
-    if len(arrival) < 3 or np.mean(np.diff(stamp) > 0) < 0.98:
+    if len(arrival) < 3 or np.mean(np.diff(stamp) > 0) < 0.9:
         return arrival
     # The least latency nearby follows drift and restarts of the other clock, but no jitter.
     moved = stamp + grey_opening(arrival - stamp, size=201, mode="nearest")

@@ -26,6 +26,8 @@ from gp_robust_control.settings.loader import validate
 
 MIN_RATE = 25
 """Hz. Slower poses cannot show an attitude loop."""
+ENOUGH_RATE = 95
+"""Hz. Much faster poses are thinned towards this, as the learner works at 80 Hz."""
 MAX_HOLD = 0.5
 """s. No command is held for longer, as no vehicle's watchdog would."""
 RESTART_GAP = 1.0
@@ -114,6 +116,8 @@ def _assemble(path: Path, columns: Columns, config: Config) -> FlightLog:
     times, held, end = [], [], -RESTART_GAP
     for number, rows in enumerate(pose_runs):
         t = _unbunched(poses["t"][rows])
+        every = max(int(len(t) / max(t[-1] - t[0], 1.0) / ENOUGH_RATE), 1)
+        t, pose_runs[number] = t[::every], rows[::every]
         # Commands of a clock that restarted less often than the poses' serve no later run.
         own = command_runs[number] if number < len(command_runs) else np.arange(0)
         held.append(_held(t, commands["t"][own], sent[own]))

@@ -101,8 +101,8 @@ def stages_of(track: Track) -> list[Stage]:
         rows = part & track.flying
         if spans[rows].sum() < SHORTEST_WATCH:
             continue
-        # A phase's name may arrive a few rows after its first jump.
-        early = rows | np.roll(rows, -8) & track.flying if phased else rows
+        # A phase's name may reach the recorder up to a second after its first jump.
+        early = rows | np.roll(rows, -80) & track.flying if phased else rows
         steps = find_steps(t, track.position, track.reference, early)
         stepping = np.zeros_like(rows)
         for step in steps:

@@ -86,8 +86,9 @@ def _own(bag: Bag) -> Track | None:
     tables = {topic: np.frombuffer(series[topic]).reshape(-1, 5) for topic in _SERIES}
     state, reference, command = (_rising(tables[topic]) for topic in _SERIES)
     notes = bag.notes
-    if dropped := len(tables[topics.STATE]) - len(state):
-        notes.append(f"{dropped} states were left out because time did not advance")
+    stamps = tables[topics.STATE][:, 0]
+    if dropped := np.count_nonzero(stamps < np.maximum.accumulate(stamps)):
+        notes.append(f"{dropped} states were left out because time went backwards")
     # The controller stamped all three; texts have only the recorder's time, which lags a little.
     t = state[:, 0] - state[0, 0]
     start = state[0, 0] + np.median(state[:, 4] - state[:, 0])
