@@ -50,6 +50,9 @@ class LearnedDynamics:
         """
         from scipy.optimize import minimize
 
+        def parts(a: Array) -> list[Array]:
+            return np.split(np.nan_to_num(a), [n])  # Old SciPy steps to NaN before it gives up.
+
         n, root = len(x), _root(weight, len(x))
         result = minimize(
             lambda a: np.square(root @ (a[:n] - x)).sum(),
@@ -57,8 +60,8 @@ class LearnedDynamics:
             jac=lambda a: np.concatenate([2.0 * root.T @ root @ (a[:n] - x), np.zeros(len(u))]),
             constraints={
                 "type": "eq",
-                "fun": lambda a: self.mean(a[:n], a[n:]) - a[:n],
-                "jac": lambda a: self.jacobian(a[:n], a[n:]) - np.eye(n, len(a)),
+                "fun": lambda a: self.mean(*parts(a)) - a[:n],
+                "jac": lambda a: self.jacobian(*parts(a)) - np.eye(n, len(a)),
             },
             method="SLSQP",
             options={"ftol": 1e-10, "maxiter": 200},
