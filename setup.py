@@ -57,7 +57,8 @@ setup(
     extras_require={
         "crazyflie": ["cflib>=0.1.34"],
         "bench": ["GPy", "gpytorch", "rotorpy", "scikit-learn"],
-        "colcon": ["colcon-bash", "colcon-ros", "colcon-test-result"],
+        # Beside a real ROS, whose rclpy imports PyYAML.
+        "colcon": ["colcon-bash", "colcon-ros", "colcon-test-result", "PyYAML"],
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "lint": ["import-linter", "mypy", "ruff"],

@@ -26,8 +26,10 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 Diagnosis = tuple[bytes, str, dict[str, Any]]
 """A level, a summary and named values."""
 
-DISCOVERY_TIME = 1.0
+DISCOVERY_TIME = 1.5
 """s. How long a new node listens for another graph before it joins in."""
+SLOW_DISCOVERY_TIME = 3.5
+"""s for which it then still counts as the newcomer, in case discovery lost a packet."""
 
 
 class _Parameters(Section, strict=False):
@@ -63,11 +65,7 @@ class GraphNode(Node):
         if conflict := self.conflict():
             raise InputError(conflict)
         if self.exclusive:
-            if self.count_publishers(f"_{self.exclusive}"):
-                raise InputError(
-                    f"the namespace {self.get_namespace()} has a {self.exclusive} already, "
-                    "or had one that was killed in the last 20 s; give each vehicle its own"
-                )
+            self._refuse_twin(own=0)
             self.create_publisher(Empty, f"_{self.exclusive}", 1)
         self.create_publisher(Empty, "_hardware" if self.real else "_simulated", 1)
 
@@ -96,7 +94,7 @@ class GraphNode(Node):
         executor.add_node(self)
         # Keeps the imports' objects out of later collections, which would stall a control step.
         gc.freeze()
-        due = 0.0
+        due, new_until = 0.0, time.monotonic() + SLOW_DISCOVERY_TIME
         try:
             while not (self.stopping and self.finished()):
                 self.turn(executor)
@@ -106,6 +104,8 @@ class GraphNode(Node):
                     self._publish_diagnosis()
                     if not self.real and (conflict := self.conflict()):
                         raise InputError(conflict)
+                    if self.exclusive and time.monotonic() < new_until:
+                        self._refuse_twin(own=1)
         finally:
             self.close()
             self.destroy_node()
@@ -170,6 +170,13 @@ class GraphNode(Node):
             return response
 
         self.create_service(Trigger, name, respond)
+
+    def _refuse_twin(self, own: int) -> None:
+        if self.count_publishers(f"_{self.exclusive}") > own:
+            raise InputError(
+                f"the namespace {self.get_namespace()} has a {self.exclusive} already, "
+                "or had one that was killed in the last 20 s; give each vehicle its own"
+            )
 
     def _publish_diagnosis(self) -> None:
         level, summary, values = self.diagnose()

@@ -40,6 +40,7 @@ class Bridge(GraphNode):
         self._health = wire.publisher(self, topics.HEALTH)
         self._spun_at = self._reported_at = self._answered_at = -math.inf
         self._unanswered = False
+        self._sender = 0.0
         self._obey_until = math.inf
         self.listen(topics.COMMAND, self._on_command)
         if self.real:
@@ -108,8 +109,13 @@ class Bridge(GraphNode):
         if self._unanswered and message.header.stamp == self._pose.header.stamp:
             self._unanswered, self._answered_at = False, time.monotonic()
         command = messages.command_of(message.twist)
-        if time.monotonic() > self._obey_until and command.motors != Motors.KILL:
-            return
+        if command.motors != Motors.KILL:
+            sender = message.twist.linear.y
+            if sender != self._sender and self._now() - self._spun_at < LINGER:
+                raise InputError("another controller is flying this vehicle")
+            if time.monotonic() > self._obey_until:
+                return
+            self._sender = sender
         self._watchdog.feed(self._now(), command)
         if self.real:
             self._send()

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import time
 from contextlib import suppress
 from typing import Any
@@ -80,6 +81,7 @@ class Controller(GraphNode):
         self._landing = False
 
         self._command, self._state, self._reference = TwistStamped(), Odometry(), PoseStamped()
+        self._command.twist.linear.y = float(os.getpid())  # tells two controllers apart
         outputs = (topics.COMMAND, topics.STATE, topics.REFERENCE, topics.SAMPLES, topics.STATUS)
         self._send = {t: wire.publisher(self, t).publish for t in (*outputs, wire.POINTS)}
         self._poses = self.subscribe_poses(self._on_pose)

@@ -60,7 +60,7 @@ def test_a_real_bridge_obeys_no_simulation_and_no_recording(tmp_path):
 
     heights = []
     without = (*LEAN, "controller", "learner", "synthesis")
-    with stand_in(tmp_path) as config:  # noqa: SIM117
+    with stand_in(tmp_path, "--vehicle", "ardrone") as config:  # noqa: SIM117
         with Flight(tmp_path, without, backend="hardware", config=config) as real:
             subscribe_poses(real.node, load_config(config), lambda p, *_: heights.append(p[2]))
             real.ready().advertise(topics.COMMAND)
@@ -70,7 +70,7 @@ def test_a_real_bridge_obeys_no_simulation_and_no_recording(tmp_path):
             assert {process.returncode for process in simulation.processes.values()} == {BAD_INPUT}
 
             name = load_config(config).vehicle.name
-            up = Command(vertical=12.0, motors=Motors.ON)
+            up = Command(vertical=0.5, motors=Motors.ON)
             send(f"hardware/{name}", 0, Command(), 0.5)
             send(f"sim/{name}", 0, up, 1.0)
             send(f"hardware/{name}", 60, up, 1.0)

@@ -64,6 +64,15 @@ def it_follows_goals_and_trajectories(flight):
     flight.wait(lambda: math.dist(flight.position, (0.5, 0.5, 1)) < 0.08, 10, "the trajectory")
 
 
+def another_controller_cannot_cut_the_motors(flight):
+    off = wire.message_type(topics.COMMAND)()
+    off.header.frame_id = "sim/crazyflie"
+    for _ in range(30):
+        flight.publish(topics.COMMAND, off)
+        flight.sleep(0.01)
+    flight.wait(lambda: "another controller" in flight.log, 10, "the refusal")
+
+
 def test_a_flight_certifies_outlives_its_learner_and_lands_on_ctrl_c(tmp_path):
     with Flight(tmp_path, without=(), use_sim_time=False) as flight:
         flight.ready()
@@ -90,6 +99,7 @@ def test_a_flight_certifies_outlives_its_learner_and_lands_on_ctrl_c(tmp_path):
         finally:
             flight.processes["learner"].send_signal(signal.SIGCONT)
 
+        another_controller_cannot_cut_the_motors(flight)
         drawn = {}
         for topic in (MARKERS, PATH):
             wire.subscribe(flight.node, topic, lambda m, topic=topic: drawn.update({topic: m}))
