@@ -44,7 +44,9 @@ def vehicle(seed: int, index: int) -> Config:
 
 def corners(config: Config, *names: str, extra_delay: float = 0.0) -> list[Config]:
     """`config` at every combination of the ends of the named ranges, and of the delay."""
-    ends = {name: RANGES[name] for name in names} | {"delay": (0.0, RANGES["delay"][1] + extra_delay)}
+    ends = {name: RANGES[name] for name in names} | {
+        "delay": (0.0, RANGES["delay"][1] + extra_delay)
+    }
     return [
         updated(config, simulator=dict(zip(ends, values, strict=True)))
         for values in itertools.product(*ends.values())

@@ -1,7 +1,6 @@
 """Flying an autopilot and a simulated vehicle in lockstep."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from gp_robust_control.experiments.mission import Mission
 from gp_robust_control.flight.autopilot import Autopilot
@@ -34,8 +33,8 @@ class Lockstep:
             self.step(reference)
 
 
-def fly_mission(flight: Lockstep, mission: Mission, recorder: FlightRecorder, model: Path) -> None:
-    """Fly `mission`, record it as the node graph would, and save the model."""
+def fly_mission(flight: Lockstep, mission: Mission, recorder: FlightRecorder) -> None:
+    """Fly `mission`, and record it as the node graph would."""
     pilot, status, count = flight.pilot, flight.pilot.status, 0
     while not (order := mission.poll(t := flight.vehicle.time, status)).done:
         if order.request == "explore":
@@ -56,4 +55,3 @@ def fly_mission(flight: Lockstep, mission: Mission, recorder: FlightRecorder, mo
         if not count % 8:
             recorder.status(t, status := pilot.status)
         count += 1
-    pilot.save(model)

@@ -84,7 +84,9 @@ class Truth:
         step[6:, 7:] = np.eye(n - 6)
         self.A, self.B = step[:, :n], step[:, n]
         self.C = np.eye(n)[[0, 3]]
-        self._gusts = np.eye(n)[5] * true.gust * math.sqrt(-math.expm1(-2 * PERIOD / true.gust_time))
+        self._gusts = (
+            np.eye(n)[5] * true.gust * math.sqrt(-math.expm1(-2 * PERIOD / true.gust_time))
+        )
         first = true.angle_noise if axis.kind == "yaw" else true.position_noise
         self._noise = np.array([first, true.angle_noise])
         self._weights = cost_weights(axis, config)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
+from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.fleet import corners, vehicle
 from gp_robust_control.experiments.mission import EIGHT_RATE
+from gp_robust_control.experiments.pid import TUNED
 from gp_robust_control.experiments.truth import Loop, Truth
 from gp_robust_control.flight.axes import Axis, axes_of
 from gp_robust_control.flight.feedback import fixed_gain
@@ -103,8 +105,15 @@ def tune_pid(kind: str, seed: int, count: int, start: Sequence[float]) -> tuple[
     unit = GRAVITY if kind == "tilt" else 1.0
     waves = ((1.0, EIGHT_RATE), (0.5, 2 * EIGHT_RATE)) if kind == "tilt" else ()
 
-    def squared_error(loop: Loop, terms: Array) -> float:
+    def squared_error(config: Config, loop: Loop, terms: Array) -> float:
         error = loop.covariance(loop.B_w)[0, 0] * max(len(waves), 1)
+        # What the integrator has left of the wind's and the trim's offset, 15 s after take-off.
+        true = config.simulator
+        push = math.hypot(true.drag * math.hypot(*true.wind), GRAVITY * math.hypot(*true.trim[:2]))
+        if kind == "tilt":
+            error += (
+                push / (true.attitude_gain * terms[0]) * math.exp(-15 * terms[2] / terms[0])
+            ) ** 2
         for size, w in waves:
             shift = np.exp(1j * w * PERIOD)
             forcing = loop.B * (terms[0] + 1j * w * terms[1] - w * w) / unit
@@ -119,11 +128,24 @@ def tune_pid(kind: str, seed: int, count: int, start: Sequence[float]) -> tuple[
         decays = [loop.decay for loop in loops]
         if (decay := float(np.quantile(decays, 1 - STABLE_SHARE, method="lower"))) <= 0:
             return 100.0 - decay
-        errors = [squared_error(loop, terms) if loop.decay > 0 else math.inf for loop in loops]
+        errors = [
+            squared_error(config, loop, terms) if loop.decay > 0 else math.inf
+            for config, loop in zip(configs, loops, strict=True)
+        ]
         return math.log(np.median(errors))
 
     logs = np.log(start)
     for size in (0.6, 0.2):
         options = {"initial_simplex": logs + size * np.eye(4, 3, -1), "maxfev": 90, "xatol": 0.01}
-        logs = minimize(lambda x: objective(np.exp(x)), logs, method="Nelder-Mead", options=options).x
+        logs = minimize(
+            lambda x: objective(np.exp(x)), logs, method="Nelder-Mead", options=options
+        ).x
     return _rounded(np.exp(logs))
+
+
+def tune_all(seed: int, count: int) -> dict[str, dict[str, tuple[float, ...]]]:
+    """The `baseline` section of the config, and `pid.TUNED`, from `count` vehicles of each kind."""
+    return {
+        "baseline": {kind: tune_baseline(kind, seed, count) for kind in tqdm(_PLACES, "baseline")},
+        "pid": {kind: tune_pid(kind, seed, count, TUNED[kind]) for kind in tqdm(TUNED, "PID")},
+    }

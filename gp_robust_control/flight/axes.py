@@ -7,6 +7,7 @@ Each axis has the same state of `WIDTH` entries, filtered from poses and past co
     TILT_DRIFT           the tilt innovation, low-passed: the attitude loop's third state
     DRIFT                the position innovation, low-passed: the unexplained acceleration
     SLOW_VELOCITY, SLOW_TILT   the velocity and the tilt through that low-pass
+    SLOW_INPUT           the input, low-passed: real attitude loops settle with a slow tail
     PAST ...             past inputs through the filter's own poles, newest first
 
 With z = [x; u] it obeys x⁺ = F z + L e exactly, where e holds the innovations of position and
@@ -26,7 +27,8 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
 from gp_robust_control.settings import Config
 
-POSITION, VELOCITY, TILT, TILT_RATE, TILT_DRIFT, DRIFT, SLOW_VELOCITY, SLOW_TILT, PAST = range(9)
+POSITION, VELOCITY, TILT, TILT_RATE, TILT_DRIFT, DRIFT = range(6)
+SLOW_VELOCITY, SLOW_TILT, SLOW_INPUT, PAST = range(6, 10)
 MAX_HISTORY = 24
 WIDTH = PAST + MAX_HISTORY
 INPUT = WIDTH
@@ -62,9 +64,10 @@ TUNINGS: dict[Kind, Tuning] = {
     "yaw": Tuning(14.0, 0.7, 2.0, 0.5, 8.0, 8.0, 0.05),
 }
 TILT_FILTER = (22.0, 0.7)
-TILT_DRIFT_POLE = 0.7
+TILT_DRIFT_POLE = 0.3
+SLOW_INPUT_POLE = math.exp(-5.0 * PERIOD)
 NOMINAL_ATTITUDE = (14.0, 0.8)
-NOMINAL_LAG = 5
+NOMINAL_LAG = 6
 """Samples of delay."""
 
 
@@ -124,6 +127,7 @@ class Axis:
             # The last entry hands the velocity the tilt that the filter's lag held back.
             L[[TILT, TILT_RATE, VELOCITY], 1] = alpha, beta / dt, GRAVITY * dt * (1 - alpha / 2)
             F[SLOW_TILT] = pole * z[SLOW_TILT] + share * z[TILT]
+            F[SLOW_INPUT] = z[INPUT] + SLOW_INPUT_POLE * (z[SLOW_INPUT] - z[INPUT])
             pole = TILT_DRIFT_POLE
             F[TILT_DRIFT], L[TILT_DRIFT, 1] = pole * z[TILT_DRIFT], 1 - pole
         poles = self._past_poles = np.convolve([1, alpha + beta - 2, 1 - alpha], [1, -pole])
@@ -135,7 +139,7 @@ class Axis:
 
     def states(self, history: int) -> list[int]:
         """The entries that a model with this many past inputs uses."""
-        unused = () if self.kind == "tilt" else (TILT, TILT_RATE, TILT_DRIFT, SLOW_TILT)
+        unused = () if self.kind == "tilt" else (TILT, TILT_RATE, TILT_DRIFT, SLOW_TILT, SLOW_INPUT)
         return [index for index in range(PAST + history) if index not in unused]
 
     def coordinates(self, history: int) -> tuple[Array, Array]:
@@ -148,7 +152,11 @@ class Axis:
             states, change = self.states(history), np.eye(WIDTH + 1)
             for age in range(history):
                 order = history - 1 - age
-                weights = self._past_poles / self._past_poles.sum() if order > 2 else np.poly([1.0] * order)
+                weights = (
+                    self._past_poles / self._past_poles.sum()
+                    if order > 2
+                    else np.poly([1.0] * order)
+                )
                 change[PAST + age, PAST + age : PAST + age + min(order, 3) + 1] = weights
             self._coordinates[history] = change[states], np.linalg.inv(change)[:, states]
         return self._coordinates[history]
@@ -167,27 +175,29 @@ class Axis:
         known, velocity = lasting * z[DRIFT], z[VELOCITY] - lasting * z[SLOW_VELOCITY]
         if self.kind != "tilt":
             past = (past[:-1] - math.exp(-PERIOD / memory) * past[1:]) / (1 - self._slow_pole)
-            delayed = np.eye(history)[min(NOMINAL_LAG + 2, history - 1)]
+            delayed = np.eye(history)[min(NOMINAL_LAG + 1, history - 1)]
             nominal = lag * np.r_[-tuning.decay, tuning.input_gain * delayed]
             prior = lag * np.r_[max(2 * tuning.decay, 1.5), np.full(history, tuning.input_gain)]
-            return (Channel(0, known, np.vstack([velocity, past]), nominal, prior, (2.0,), history),)
+            return (
+                Channel(0, known, np.vstack([velocity, past]), nominal, prior, (2.0,), history),
+            )
 
-        extra = EXTRA(z, past)
-        features = np.vstack([velocity, z[TILT] - lasting * z[SLOW_TILT], *extra[0]])
-        nominal, prior = lag * np.r_[-tuning.decay, 0.0, [0.0] * len(extra[0])], lag * np.r_[0.6, 1.5, extra[1]]
+        features = np.vstack([velocity, z[TILT] - lasting * z[SLOW_TILT]])
+        nominal, prior = lag * np.array([-tuning.decay, 0.0]), lag * np.array([0.6, 1.5])
         translation = Channel(0, known, features, nominal, prior, (), 0)
 
         frequency, damping = NOMINAL_ATTITUDE
         spring = self._tilt_lag * frequency**2
         damper = spring * (self._tilt_lead - 2 * damping / frequency)
-        features = np.vstack([z[[TILT, VELOCITY, TILT_RATE, TILT_DRIFT]], past])
+        features = np.vstack(
+            [z[[TILT, VELOCITY, TILT_RATE, TILT_DRIFT]], z[SLOW_INPUT] - z[PAST], past]
+        )
         delayed = np.eye(history + 1)[min(NOMINAL_LAG, history)]
-        nominal = np.r_[-spring, 0.0, damper, 0.0, spring * delayed]
-        prior = np.r_[1.0, 0.02, 0.1, 1.5, np.full(history + 1, 0.7)]
+        nominal = np.r_[-spring, 0.0, damper, 0.0, 0.0, spring * delayed]
+        prior = np.r_[1.0, 0.02, 0.1, 1.5, 0.02, np.full(history + 1, 0.7)]
         return translation, Channel(1, 0 * z[0], features, nominal, prior, (0.7, 2.5), history + 1)
 
 
-EXTRA = lambda z, past: ([], [])
 _axis = cache(Axis)
 
 

@@ -8,10 +8,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import INPUT, MAX_HISTORY, MEMORIES, SLOW_VELOCITY, WIDTH, Axis, Channel
-from gp_robust_control.flight.structure import dead_time, likeliest_memory, scan_delay, step_response
+from gp_robust_control.flight.axes import (
+    INPUT,
+    MAX_HISTORY,
+    MEMORIES,
+    SLOW_VELOCITY,
+    WIDTH,
+    Axis,
+    Channel,
+)
 from gp_robust_control.flight.model import AxisModel, ChannelModel
 from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.flight.structure import (
+    MARGIN,
+    dead_time,
+    likeliest_memory,
+    scan_delay,
+    step_response,
+)
 from gp_robust_control.gp import Kernel, Linear, SparseGP, SquaredExponential
 
 BLOCK = 40
@@ -36,6 +50,7 @@ SHORT_HISTORY = 6
 """Smooth commands let the scan find no delay at all; the history still covers the dead time to here."""
 HALF_LIFE = 240
 """Blocks after which old data is worth half of new data."""
+_SCALES = (1, 4, 16)
 _FLOOR = 2e-6  # m or rad: the least noise that is believed
 
 
@@ -49,7 +64,7 @@ class Block:
     born: int = 0
 
 
-class _Regression:
+class Regression:
     """One GP on the departure from the nominal vehicle, with a prior that no fit can narrow."""
 
     def __init__(self, channel: Channel) -> None:
@@ -60,8 +75,8 @@ class _Regression:
             lengths = np.full(len(channel.prior), np.inf)
             lengths[:count] = channel.lengths
             kernel += SquaredExponential(0.03 * channel.prior[0] * lengths[0], lengths)
-            inducing = np.zeros((3**count, len(lengths)))
-            inducing[:, :count] = list(itertools.product((-0.4, 0.0, 0.4), repeat=count))
+            inducing = np.zeros((4**count, len(lengths)))
+            inducing[:, :count] = list(itertools.product((-0.45, -0.15, 0.15, 0.45), repeat=count))
             inducing[:, :count] *= channel.lengths
         self.gp = SparseGP(kernel, 1e-3, inducing)
 
@@ -81,21 +96,25 @@ class _Regression:
         self.gp.noise = max(self.gp.residual_deviation(), _FLOOR)
         residual = y - self.gp.mean(X)
         spread = len(y) / max(len(y) - X.shape[1], 1)
-        # Slow residuals average out less than white ones: take the worst of three time scales.
-        levels = [
-            (size * np.mean(residual[: len(y) // size * size].reshape(-1, size).mean(1) ** 2), size)
-            for size in (1, 4, 16)
-        ]
-        self.gp.noise = max(math.sqrt(spread * max(levels)[0]), _FLOOR)
-        highest = max(level * (1 + 3 * math.sqrt(2 * size / len(y))) for level, size in levels)
+        # Slow residuals average out less than white ones, so take the worst of three time scales.
+        # Each level is itself an estimate, with the relative error in `errors`.
+        levels = spread * np.array(
+            [size * np.mean(_averages(residual, size) ** 2) for size in _SCALES]
+        )
+        errors = np.sqrt(2 * np.array(_SCALES) / len(y))
+        self.gp.noise = max(math.sqrt(max(levels[0], *(levels / (1 + errors)))), _FLOOR)
         middle = X.mean(axis=0)
         slopes, covariance = self.gp.slope(middle)
         return ChannelModel(
             slopes=self.channel.nominal + slopes,
             covariance=covariance,
             offset=self.gp.mean(middle[None])[0] - slopes @ middle,
-            noise=max(math.sqrt(spread * highest), _FLOOR),
+            noise=max(math.sqrt(max(levels * (1 + 3 * errors))), _FLOOR),
         )
+
+
+def _averages(values: Array, size: int) -> Array:
+    return np.asarray(values[: len(values) // size * size].reshape(-1, size).mean(axis=1))
 
 
 class AxisLearner:
@@ -113,10 +132,10 @@ class AxisLearner:
         """Drop all data."""
         self.blocks: list[Block] = []
         self._form = (0, MEMORIES[0])
-        self._regressions: list[_Regression] = []
+        self.regressions: list[Regression] = []
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
         self._pending = self._pending[:0]
-        self._moments = np.zeros((WIDTH + 4, WIDTH + 4))
+        self.moments = np.zeros((WIDTH + 4, WIDTH + 4))
         self.model = AxisModel.nominal(
             self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
         )
@@ -155,9 +174,9 @@ class AxisLearner:
         if (count := len(fresh)) > HELD_OUT:
             self._keep(fresh[:-HELD_OUT])
             fresh = fresh[-HELD_OUT:]
-        if self._regressions:
+        if self.regressions:
             self._surprises.extend(
-                max(regression.surprise(block.rows) for regression in self._regressions)
+                max(regression.surprise(block.rows) for regression in self.regressions)
                 for block in fresh
             )
             if len(self._surprises) == HELD_OUT and min(self._surprises) > CHANGE:
@@ -178,24 +197,25 @@ class AxisLearner:
 
         rows = np.vstack([block.rows for block in self.blocks])
         history, memory = self._form
-        lag, needed = scan_delay(self.axis, memory, self._moments)
-        response = step_response(self.axis, memory, self._moments)
+        response = step_response(self.axis, memory, self.moments)
+        dead = dead_time(response)
+        lag, needed = scan_delay(self.axis, memory, self.moments, dead + 1)
         if self.axis.kind == "tilt":
-            lag = dead_time(response)
-            needed = max(needed, min(math.ceil(lag), SHORT_HISTORY))
+            lag, covered = dead, math.ceil(dead)
+            needed = max(min(needed, covered + 1), min(covered, SHORT_HISTORY), MARGIN)
         if not needed <= history <= needed + 1:
             history = min(needed, MAX_HISTORY)
-        memory = likeliest_memory(self.axis, history, memory, self._moments)
+        memory = likeliest_memory(self.axis, history, memory, self.moments)
         if (history, memory) != self._form:
             self._form = history, memory
-            self._regressions = [_Regression(c) for c in self.axis.channels(history, memory)]
-            for regression in self._regressions:
+            self.regressions = [Regression(c) for c in self.axis.channels(history, memory)]
+            for regression in self.regressions:
                 regression.gp.add(*regression.data(rows))
         rich = sum(block.rich for block in self.blocks)
         self.model = AxisModel(
             history=history,
             memory=memory,
-            channels=tuple(regression.linearised(rows) for regression in self._regressions),
+            channels=tuple(regression.linearised(rows) for regression in self.regressions),
             delay=lag * PERIOD if rich >= FEWEST else None,
             samples=len(rows),
             hover=rows[:, INPUT].mean(),
@@ -229,7 +249,7 @@ class AxisLearner:
             candidates = plain if too_plain > 0 else self.blocks
             columns = [*self.axis.states(MAX_HISTORY)[1:], INPUT, -1]  # all but the position
             rows = _with_ones(candidates)[:, columns]
-            moments = self._moments[np.ix_(columns, columns)]
+            moments = self.moments[np.ix_(columns, columns)]
             precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
             leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
             ages = np.array([self._clock - block.born for block in candidates])
@@ -240,11 +260,13 @@ class AxisLearner:
 
     def _count(self, blocks: list[Block], sign: int) -> None:
         rows = _with_ones(blocks)
-        self._moments += sign * (rows.T @ rows)
-        for regression in self._regressions:
+        self.moments += sign * (rows.T @ rows)
+        for regression in self.regressions:
             change = regression.gp.add if sign > 0 else regression.gp.remove
             change(*regression.data(rows))
 
 
 def _with_ones(blocks: list[Block]) -> Array:
-    return np.column_stack([np.vstack([block.rows for block in blocks]), np.ones(len(blocks) * BLOCK)])
+    return np.column_stack(
+        [np.vstack([block.rows for block in blocks]), np.ones(len(blocks) * BLOCK)]
+    )

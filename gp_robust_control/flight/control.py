@@ -126,6 +126,7 @@ class Control:
             self.roll_back(f"{supervisor.reason}; call explore to go on learning")
             assert supervisor.goal is not None
             self._guidance.hold(supervisor.goal[:, 0])
+            self.shaper.reset(supervisor.goal[:, :1])
 
         extra, wanted = _QUIET, supervisor.goal
         if wanted is None:

@@ -14,6 +14,8 @@ from gp_robust_control.settings import Config
 
 SLACK = 1.03
 """A gain from more data may be this much dearer than the learned one in use: both are estimates."""
+FIRST_SLACK = 1.3
+"""And than the baseline, because hovering does not show what the learned feed-forward gains."""
 _NO_MODEL = "no model yet: explore"
 
 
@@ -119,7 +121,7 @@ class Engagement:
             return f"certificate refused ({error}): give every node the same version and config"
         history = max(axis.model.history, in_use.plant.model.history)
         mean = plant.system(history, uncertain=False)
-        limit = cost(mean, in_use.K(history)) * (1.0 if in_use.bound is None else SLACK)
+        limit = cost(mean, in_use.K(history)) * (FIRST_SLACK if in_use.bound is None else SLACK)
         if cost(mean, gain.K(history)) > limit:
             return "the new gain is no better than the one in use: explore more"
         self._approved[index] = gain

@@ -37,7 +37,9 @@ class Gain:
 
     def K(self, history: int) -> Array:
         """The gain over the state of a system with at least its own `history`."""
-        return np.append(self.feedback @ self.plant.axis.coordinates(history)[1], self.integral)[None]
+        return np.append(self.feedback @ self.plant.axis.coordinates(history)[1], self.integral)[
+            None
+        ]
 
 
 def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:

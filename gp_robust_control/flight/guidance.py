@@ -13,7 +13,7 @@ from gp_robust_control.settings import Config
 
 EXTRAPOLATE = 0.15
 """A moving reference runs on for this long without an update, then holds its last position, s."""
-_PLAUSIBLE = np.array([60.0, 400.0, 3000.0])
+_PLAUSIBLE = np.array([60.0, 200.0, 1000.0])
 """The largest jerk, snap and crackle that are believed."""
 _POWERS = np.maximum(np.subtract.outer(np.arange(ORDERS), np.arange(ORDERS)), 0)
 _BRAKING = 2.5  # m/s²
@@ -61,7 +61,7 @@ class Guidance:
                 raise ValueError("it is not finite")
         except (TypeError, ValueError) as error:
             raise InputError(f"the reference cannot be flown: {error}") from error
-        if 1e-3 < gap < EXTRAPOLATE and rows[:3, 2].any():
+        if 1e-3 < gap < EXTRAPOLATE and last[:3, 2].any() and rows[:3, 2].any():
             # The feed-forward through a slow attitude loop needs more derivatives than are given.
             share = min(gap / 0.025, 1.0)
             for order in range(4 if rows[:3, 3].any() else 3, ORDERS):

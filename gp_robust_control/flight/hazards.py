@@ -30,6 +30,8 @@ class Hazard(NamedTuple):
 
     response: Response
     reason: str
+    suspect: bool = True
+    """Whether the controller in use may be to blame."""
 
 
 class Hazards:

@@ -19,7 +19,7 @@ class Learner:
     def __init__(self, config: Config, snapshot: Snapshot | None = None) -> None:
         self._vehicle = config.vehicle
         self._regressor = Regressor(config)
-        self._axes = [AxisLearner(axis) for axis in axes_of(config)]
+        self.axes = [AxisLearner(axis) for axis in axes_of(config)]
         self._counts = [0, 0, 0, 0]
         self._stamp: float | None = None
         self._backstepping = None
@@ -29,7 +29,7 @@ class Learner:
             if snapshot.model and snapshot.memories:
                 self._counts = [snapshot.model.samples] * 4
                 for learner, memory, model in zip(
-                    self._axes, snapshot.memories, snapshot.model.axes, strict=True
+                    self.axes, snapshot.memories, snapshot.model.axes, strict=True
                 ):
                     learner.learn(memory.blocks())
                     learner.model = model.model_copy(update={"changes": 0})
@@ -37,7 +37,7 @@ class Learner:
     @property
     def model(self) -> Model:
         """The newest model. Axes without data hold the prior and say so."""
-        x, y, z, yaw = (learner.model for learner in self._axes)
+        x, y, z, yaw = (learner.model for learner in self.axes)
         return Model(
             vehicle=self._vehicle.name,
             kind=self._vehicle.kind,
@@ -55,7 +55,7 @@ class Learner:
 
     def snapshot(self) -> Snapshot:
         """What `save_model` stores."""
-        x, y, z, yaw = (Memory.of(learner.blocks) for learner in self._axes)
+        x, y, z, yaw = (Memory.of(learner.blocks) for learner in self.axes)
         return Snapshot(
             vehicle=self._vehicle.name,
             kind=self._vehicle.kind,
@@ -67,7 +67,7 @@ class Learner:
     def _add(self, samples: Samples) -> bool:
         stretches = list(self._regressor.rows(samples))
         changed = False
-        for index, learner in enumerate(self._axes):
+        for index, learner in enumerate(self.axes):
             if (changes := int(np.max(samples.changes[:, index]))) > learner.changes:
                 learner.changes = changes
                 learner.forget()

@@ -46,7 +46,7 @@ class AxisModel(Value):
     @classmethod
     def nominal(cls, axis: Axis, problem: str = "", changes: int = 0) -> Self:
         """The prior: a typical vehicle."""
-        history = NOMINAL_LAG + 3
+        history = NOMINAL_LAG + 2
         channels = tuple(
             ChannelModel(slopes=c.nominal, covariance=np.diag(c.prior**2), offset=0.0, noise=1e-3)
             for c in axis.channels(history)

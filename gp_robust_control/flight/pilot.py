@@ -36,8 +36,8 @@ from gp_robust_control.flight.signals import (
 from gp_robust_control.flight.supervisor import Supervisor
 from gp_robust_control.settings import Config
 
-BATCH = 40
-"""Samples sent to the learner at once; twice as many when all is certified."""
+BATCH = 80
+"""Samples sent to the learner at once; an eighth of that while waiting for a certificate."""
 _FROZEN = "frozen: call explore to go on learning"
 
 
@@ -79,7 +79,7 @@ class Pilot:
         self._first_call = math.inf
         self._missed = math.inf
         self._recovering = 0
-        self._rows: deque[list[float]] = deque(maxlen=20 * BATCH)
+        self._rows: deque[list[float]] = deque(maxlen=10 * BATCH)
 
     def step(
         self,
@@ -125,7 +125,7 @@ class Pilot:
 
     def drain(self) -> Samples | None:
         """The batch that is due for the learner."""
-        due = BATCH * (2 if self.control.certified else 1)
+        due = BATCH // 8 if self.control.exploring and not self.control.certified else BATCH
         if len(self._rows) < (due if self._supervisor.active else 1):
             return None
         samples = Samples.from_array(np.array(self._rows))

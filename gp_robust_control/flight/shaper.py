@@ -1,6 +1,5 @@
 """Reference shaping: jumps become moves that the vehicle can fly without saturating."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,6 +50,9 @@ class Shaper:
         )
         self._inputs = (0.7 * limits.tilt, 0.6 * spare, 0.7 * limits.yaw_rate)
         self._speeds = (limits.speed, limits.climb_rate, 0.7 * limits.yaw_rate)
+        room = config.room
+        self._low = np.append(np.add(room.low, room.margin / 2), -np.inf)[:, None, None]
+        self._high = np.append(np.subtract(room.high, room.margin / 2), np.inf)[:, None, None]
         self._steps = np.array([_STEP[0]] * 4)
         self.target = np.zeros((4, ORDERS))
         """Position and its derivatives for x, y, z and yaw, in the room's frame."""
@@ -67,16 +69,16 @@ class Shaper:
         """Follow `wanted` (4, ORDERS), given the input that each axis needs per derivative."""
         self._offset = self._offset @ self._steps
         offset = self._offset[:, 0]
-        jump = self._wanted @ ADVANCE - wanted
+        jump = (self._wanted @ ADVANCE - wanted)[:, :3]
         self._wanted = wanted
         if jump.any():
-            rough = (np.abs(jump[:, :3]) > _SMOOTH).any(axis=1) | ~wanted[:, 1:].any(axis=1)
+            rough = (np.abs(jump) > _SMOOTH).any(axis=1) | ~wanted[:, 1:].any(axis=1)
             rough &= jump.any(axis=1)
             if rough.any():
-                offset[rough] += jump[rough]
+                offset[rough, :3] += jump[rough]
                 for index, group in enumerate(_GROUPS):
                     if rough[group].any():
-                        self._steps[group] = self._fastest(index, offset[group], needed[group])
+                        self._steps[group] = _STEP[self._fastest(index, needed[group])]
         self.target = wanted + offset
         return self.target
 
@@ -85,11 +87,17 @@ class Shaper:
         self._offset[axis, 0, 0] += distance
         self.target[axis, 0] += distance
 
-    def _fastest(self, group: int, offset: Array, needed: Sequence[Array]) -> Array:
-        measures = np.vstack(
-            [np.eye(ORDERS)[1] / self._speeds[group], np.divide(needed, self._inputs[group])]
+    def _fastest(self, index: int, needed: Sequence[Array]) -> int:
+        """The shortest duration within the limits; a shorter one if that would leave the room."""
+        group, speed = _GROUPS[index], np.eye(ORDERS)[1] / self._speeds[index]
+        ahead = np.tensordot(self._offset[group, 0], _AHEAD, (1, 2))
+        demands = ahead @ np.vstack([speed, np.divide(needed, self._inputs[index])]).T
+        loads = (demands * demands).sum(axis=0).max(axis=(1, 2))
+        choice = int(np.argmax(loads <= max(1.0, 1.2 * loads.min())))
+        places = ahead[..., 0] + self._wanted[group, :1, None]
+        outside = np.maximum(self._low[group] - places, places - self._high[group])
+        beyond = np.maximum(outside.max(axis=2) - np.maximum(outside[:, :1, 0], 0.0), 0.0).max(
+            axis=0
         )
-        ahead = np.tensordot(offset, _AHEAD, (1, 2)).reshape(len(offset), -1, ORDERS) @ measures.T
-        loads = (ahead * ahead).sum(axis=0).reshape(len(_DURATIONS), -1).max(axis=1)
-        allowed = max(1.0, 1.2 * math.fabs(loads.min()))
-        return _STEP[np.argmax(loads <= allowed)]
+        inside = np.flatnonzero(beyond[: choice + 1] <= beyond.min() + 0.02)
+        return int(inside[-1]) if len(inside) else choice

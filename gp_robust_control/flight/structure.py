@@ -8,7 +8,15 @@ import math
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import INPUT, MAX_HISTORY, MEMORIES, VELOCITY, WIDTH, Axis, Channel
+from gp_robust_control.flight.axes import (
+    INPUT,
+    MAX_HISTORY,
+    MEMORIES,
+    VELOCITY,
+    WIDTH,
+    Axis,
+    Channel,
+)
 
 MARGIN = 3
 """Past inputs kept beyond the longest plausible delay."""
@@ -24,24 +32,27 @@ def channel_moments(channel: Channel, moments: Array) -> Array:
     return rows @ moments @ rows.T
 
 
-def scan_delay(axis: Axis, memory: float, moments: Array) -> tuple[float, int]:
-    """Find the one past input that, with the state, best explains the innovation.
+def scan_delay(axis: Axis, memory: float, moments: Array, latest: float) -> tuple[float, int]:
+    """Find the one past input, no older than `latest`, that best explains the innovation.
 
     Returns that lag in samples, and the history that covers every lag the data cannot rule out.
     """
     channel = axis.channels(MAX_HISTORY, memory)[-1]
+    noise = _fit(channel, moments)[1] / moments[-1, -1]
     moments, first = channel_moments(channel, moments), 1 + len(channel.features) - channel.taps
-    explained = np.linalg.lstsq(moments[:first, :first], moments[:first, first:], rcond=1e-12)[0]
+    ridge = np.diag(np.r_[0.0, channel.prior[: first - 1] ** -2]) * noise
+    explained = np.linalg.solve(moments[:first, :first] + ridge, moments[:first, first:])
     rest = moments[first:, first:] - moments[first:, :first] @ explained
     slopes = np.maximum(rest[:-1, -1], 0.0) / np.maximum(np.diag(rest)[:-1], 1e-18)
     misfit = rest[-1, -1] - slopes * rest[:-1, -1]
+    misfit[math.ceil(latest) + 1 :] = 2 * rest[-1, -1]
     best = int(np.argmin(misfit))
 
     # A likelihood-ratio test at about 4σ, with only every fourth residual taken as independent.
     plausible = misfit <= misfit[best] * (1 + 64 / moments[0, 0]) + 1e-18
     longest = best + int(np.argmin(np.append(plausible[best:], False))) - 1
     lag = float(best)
-    if 0 < best < channel.taps - 1:
+    if 0 < best < min(latest, channel.taps - 1):
         before, at, after = misfit[best - 1 : best + 2]
         lag += (before - after) / max(2 * (before - 2 * at + after), 1e-300)
     return lag, longest + MARGIN + (axis.kind != "tilt")

@@ -100,7 +100,7 @@ class Supervisor:
         self._ticks += 1
         sensing = self._sensing
         if sensing.age > COAST and not self.blind:
-            self._respond(Hazard(Response.LAND, sensing.fault or "the poses had a long gap"))
+            self._respond(Hazard(Response.LAND, sensing.fault or "the poses had a long gap", False))
             self.blind = True
         if self.blind:
             return
@@ -113,7 +113,7 @@ class Supervisor:
         if self.mode == "takeoff":
             self._climb()
         if trouble := self._unhealthy():
-            self._respond(Hazard(Response.LAND, trouble))
+            self._respond(Hazard(Response.LAND, trouble, False))
         yaw_error = self._estimator.motion[3, 0] - target[3, 0]
         if not sensing.fault and (hazard := self.hazards.find(self._estimator, yaw_error, _EVERY)):
             self._respond(hazard)
@@ -155,6 +155,7 @@ class Supervisor:
             self.land()
             self.note(f"landing level: {hazard.reason}")
         elif response == Response.LAND and self.mode != "landing":
+            self.interventions += hazard.suspect
             self.land()
             self.note(f"landing: {hazard.reason}")
 
@@ -163,7 +164,7 @@ class Supervisor:
         position, velocity, _ = self._estimator.motion.T
         elapsed = (self._ticks - self._since) * PERIOD
         patience = 4.0 if self._config.vehicle.thrust_input else 8.0
-        if not self.lifted and (away := math.dist(position[:2], self.start[:2])) > 0.3:
+        if not self.lifted and (away := math.dist(position[:2], self.start[:2])) > 0.5:
             self._respond(
                 Hazard(Response.LAND_LEVEL, "it moved but did not rise: is the frame z-up?")
             )

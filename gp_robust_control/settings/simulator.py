@@ -19,8 +19,11 @@ class SimulatorSettings(Section):
     attitude_damping: float = setting(0.8, "", "Its damping ratio.", ge=0.2, le=2.0)
     attitude_gain: float = setting(0.8, "", "Steady tilt over commanded tilt.", ge=0.3, le=2.0)
     lag_compensation: float = setting(
-        1.0, "", "1: the attitude loop allows for its motors' lag. 0: a plain PD loop, which may ring.",
-        ge=0.0, le=1.0,
+        1.0,
+        "",
+        "1: the attitude loop allows for its motors' lag. 0: a plain PD loop, which may ring.",
+        ge=0.0,
+        le=1.0,
     )
     yaw_lag: float = setting(0.1, "s", "Time constant of the yaw-rate loop.", ge=0.04, le=0.5)
     climb_lag: float = setting(0.35, "s", "Time constant of the climb-rate loop.", ge=0.1, le=1.0)

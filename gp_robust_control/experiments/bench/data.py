@@ -93,8 +93,8 @@ def airborne(controller: ControllerName) -> Lockstep:
 def regressions(learner: Learner) -> list[tuple[list[Any], Array]]:
     """For each axis, the learner's own regressions and the rows that they hold."""
     return [
-        (axis._regressions, np.vstack([block.rows for block in axis.blocks] or [np.empty(0)]))
-        for axis in learner._axes
+        (axis.regressions, np.vstack([block.rows for block in axis.blocks] or [np.empty(0)]))
+        for axis in learner.axes
     ]
 
 

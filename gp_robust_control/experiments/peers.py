@@ -1,0 +1,41 @@
+"""Two LQR peers. They get our filter, cost and feed-forward, but no uncertainty or certificate."""
+
+import numpy as np
+
+from gp_robust_control.flight.axes import Axis, axes_of
+from gp_robust_control.flight.feedback import Gain
+from gp_robust_control.flight.learner import Learner
+from gp_robust_control.flight.model import AxisModel
+from gp_robust_control.flight.plant import Plant
+from gp_robust_control.flight.structure import channel_moments
+from gp_robust_control.robust import lqr
+from gp_robust_control.settings import Config
+
+
+def nominal_gains(config: Config) -> list[Gain]:
+    """LQR on the typical vehicle that our prior is centred on."""
+    return [_lqr(axis, AxisModel.nominal(axis), config) for axis in axes_of(config)]
+
+
+def least_squares_gains(learner: Learner, config: Config) -> list[Gain]:
+    """LQR on plain least squares over the learner's data, with the delay that it found."""
+    gains = []
+    for each in learner.axes:
+        model, channels = each.model, []
+        for channel, learned in zip(
+            each.axis.channels(model.history, model.memory), model.channels, strict=True
+        ):
+            moments = channel_moments(channel, each.moments)
+            slopes = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1], rcond=1e-14)[0][1:]
+            channels.append(
+                learned.model_copy(update={"slopes": slopes}) if model.samples else learned
+            )
+        gains.append(_lqr(each.axis, model.model_copy(update={"channels": channels}), config))
+    return gains
+
+
+def _lqr(axis: Axis, model: AxisModel, config: Config) -> Gain:
+    plant = Plant(axis, model, config)
+    system = plant.system(uncertain=False)
+    K = lqr(system)
+    return Gain(plant, np.zeros((1, system.n)) if K is None else K)
