@@ -38,6 +38,12 @@ class Air:
         """Whether the noise has moved away from what the table was made with."""
         return not 0.75 < self.noise / self._gp.noise < 1.33
 
+    @property
+    def outdated(self) -> bool:
+        """Whether new measurements miss the GP by far more than its own points do."""
+        own = max(self._gp.residual_deviation(), LEAST_NOISE)
+        return len(self.points) >= 12 and self.noise > 2.5 * own
+
     def refit(self, gain: float, decay: float) -> None:
         """Condition on `points`, given the known part."""
         self._known = gain, decay
@@ -57,11 +63,15 @@ class Air:
         low, high = self._means[cell], self._means[cell + 1]
         return low + (place - cell) * (high - low), (high - low) / width, self._deviations[cell]
 
+    def unknown(self, point: Triple) -> float:
+        """The value of h that a point shows."""
+        (velocity, drive, acceleration), (gain, decay) = point, self._known
+        return acceleration - gain * drive + decay * velocity
+
     def observe(self, point: Triple) -> None:
         """Measure the noise on a point, which is not kept."""
-        (velocity, drive, acceleration), (gain, decay) = point, self._known
-        mean, _, deviation = self.at(velocity)
-        residual = acceleration - gain * drive + decay * velocity - mean
+        mean, _, deviation = self.at(point[0])
+        residual = self.unknown(point) - mean
         # Of the residual, only the noise's share is evidence about the noise.
         square = residual**2 * self.noise**2 / (self.noise**2 + deviation**2)
         variance = self.noise**2 + _NOISE_SHARE * (square - self.noise**2)

@@ -28,7 +28,7 @@ from scipy.linalg import expm
 from gp_robust_control.arrays import Array
 from gp_robust_control.backstepping import chain_errors
 from gp_robust_control.flight.axes import TUNINGS, Kind
-from gp_robust_control.flight.backstepping_response import LAGS, Response
+from gp_robust_control.flight.backstepping_response import LAGS, UNKNOWN, Response
 from gp_robust_control.flight.plant import ORDERS
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
 
@@ -61,7 +61,7 @@ class _Poles(NamedTuple):
 
 # Stable on every corner of the fleet without any data, and the doubt at which they are flown.
 _GENTLE: dict[Kind, tuple[_Poles, float]] = {
-    "tilt": (_Poles(0.48, 1.07, 0.9, 16.0, 0.3), 0.4),
+    "tilt": (_Poles(0.48, 1.07, 0.9, 16.0, 0.3), UNKNOWN),
     "thrust": (_Poles(17.0, 1.3, 0.6), 0.22),
     "climb": (_Poles(27.0, 1.45, 0.6), 0.5),
 }

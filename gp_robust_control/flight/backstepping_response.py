@@ -24,6 +24,12 @@ _DETREND = 0.12
 """How much of the running mean each row replaces."""
 _CORRELATION = 3.0
 """Rows that count as one, since their windows overlap."""
+LEARNED = 0.15
+"""The doubt below which a response counts as learned."""
+UNKNOWN = 0.4
+"""The doubt about an attitude loop of which next to nothing is known."""
+_CHANGED = 0.1
+"""A learned response that misses this share of a batch loses half of its data."""
 _CROSSOVER = 4j
 """Where the feedback needs the model most, rad/s."""
 _DELAYS = PERIOD * np.arange(LAGS)
@@ -95,12 +101,11 @@ class Identifier:
     """Bayesian linear regression of one axis's `Response`, for every delay at once.
 
     It keeps only `moments` (COLUMNS, COLUMNS), the fading sum of r rᵀ over `count` smoothed rows
-    r = [y, y′, y″, u at each lag].
+    r = [y, y′, y″, u at each lag]. `response` is the most probable one.
     """
 
     def __init__(self, kind: Kind) -> None:
         self._prior = prior = _PRIORS[kind]
-        self.moments, self.count = np.zeros((COLUMNS, COLUMNS)), 0.0
         self._trend: Array | None = None
         columns = np.array([[3 + lag, *prior.orders[1:], prior.orders[0]] for lag in range(LAGS)])
         self._entries = COLUMNS * columns[:, :, None] + columns[:, None, :]
@@ -110,6 +115,16 @@ class Identifier:
         self._whiten = np.diag(np.r_[signs * prior.deviation, 1.0])
         self._whiten[:-1, -1] = -signs * prior.mean
         self._powers = _CROSSOVER ** np.array(prior.orders)
+        self._columns, self._signs = columns, signs
+        self.restore(np.zeros((COLUMNS, COLUMNS)), 0.0)
+
+    def restore(self, moments: Array, count: float) -> None:
+        """Start from saved statistics. The vehicle may have changed since, so the doubt stays
+        high until new motion agrees with them.
+        """
+        self.moments, self.count = moments, count
+        self._unconfirmed = UNKNOWN if count else 0.0
+        self._solve()
 
     def interrupt(self) -> None:
         """The next batch does not continue the last one."""
@@ -124,11 +139,19 @@ class Identifier:
             row -= trend
             trend = trend + _DETREND * row
         self._trend, keep = trend, 1 - len(rows) / _MEMORY
+        terms = rows[:, self._columns[self.response.lag]] * self._equation
+        miss, answer = np.square([terms.sum(axis=1), terms[:, 0]]).mean(axis=1).tolist()
+        if self._learned:
+            pose_variance = np.square(np.diff(outputs, 3)).mean() / 20
+            noise = self._prior.noise**2 + pose_variance * self._amplification
+            keep /= 1 + (max(miss - 6 * noise, 0.0) / (_CHANGED**2 * answer + noise)) ** 2
+        self._unconfirmed *= 1 - 0.7 * keep
         self.moments = keep * self.moments + rows.T @ rows
         self.count = keep * self.count + len(rows)
+        self._solve()
 
-    def response(self) -> Response:
-        """The most probable response."""
+    def _solve(self) -> None:
+        """Each delay's posterior and evidence, then the spread of their answers at crossover."""
         prior, size = self._prior, len(self._powers)
         M = self._whiten.T @ self.moments.take(self._entries) @ self._whiten
         values, vectors = np.linalg.eigh(M[:, :size, :size])
@@ -139,15 +162,23 @@ class Identifier:
             damped = values + _CORRELATION * variance
             misfit = np.maximum(M[:, size, size] - (projected**2 / damped).sum(axis=1), 0.0)
             variance = (misfit.min() + 2 * prior.noise**2) / (self.count + 2)
+        weights = (vectors @ (projected / damped)[:, :, None])[:, :, 0]
+        free = prior.mean + weights * prior.deviation
+        theta = np.clip(free, prior.least, prior.most)
+        clipped = (((theta - free) / prior.deviation)[:, None] @ vectors)[:, 0]
+        misfit += (damped * clipped**2).sum(axis=1)
         misfit = misfit / (_CORRELATION * variance) + np.log(damped).sum(axis=1) + _DELAY_MISFIT
         lag = int(misfit.argmin())
         chances = np.exp(0.5 * (misfit[lag] - misfit))
-        weights = (vectors @ (projected / damped)[:, :, None])[:, :, 0]
-        theta = np.clip(prior.mean + weights * prior.deviation, prior.least, prior.most)
 
         lagging = self._powers[0] + theta[:, 1:] @ self._powers[1:]
         answers = theta[:, 0] * np.exp(-_CROSSOVER * _DELAYS) / lagging
         between = chances @ np.abs(answers / answers[lag] - 1) ** 2 / chances.sum()
         change = np.append(1 / theta[lag, 0], -self._powers[1:] / lagging[lag]) * prior.deviation
         within = np.abs(change @ vectors[lag]) ** 2 @ (1 - values[lag] / damped[lag])
-        return Response(lag, math.sqrt(between + within), *theta[lag].tolist())
+        doubt = math.sqrt(between + within)
+        self._learned = doubt < LEARNED
+        self._equation = np.append(self._signs * theta[lag], -1.0)
+        of_outputs = self._equation[1:] @ SMOOTH[self._columns[0, 1:]]
+        self._amplification = of_outputs @ of_outputs
+        self.response = Response(lag, max(doubt, self._unconfirmed), *theta[lag].tolist())

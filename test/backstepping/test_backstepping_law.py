@@ -14,6 +14,7 @@ from gp_robust_control.backstepping import (
     Lemma1,
     StrictFeedback,
     Trigger,
+    chain_errors,
 )
 from gp_robust_control.errors import InputError
 from gp_robust_control.gp import ExactGP, SquaredExponential
@@ -77,6 +78,18 @@ def test_compensated_errors_obey_equation_8_at_any_order(order, seed):
         G = np.diag([known.g[i](x[: i + 1]) for i in range(order - 1)], 1)
         expected = e + PERIOD * ((G - G.T - np.diag(gains)) @ e + miss)
         x = advance(known, x, u)
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(order=st.integers(1, 5), seed=st.integers(0, 1000))
+def test_a_chain_with_exact_derivatives_obeys_equation_9(order, seed):
+    rng = np.random.default_rng(seed)
+    gains, couplings = rng.uniform(1, 8, order), rng.uniform(1, 8, order - 1)
+    rows = chain_errors(gains, couplings)
+    T, closed = rows[:-1, :-1], np.eye(order, k=1)
+    closed[-1] = -rows[-1, :-1] / rows[-1, -1]
+    G = np.diag(couplings, 1)
+    assert_allclose(T @ closed, (G - G.T - np.diag(gains)) @ T, atol=1e-8)
 
 
 def test_learning_from_no_data_shrinks_the_error_and_events_die_out():
