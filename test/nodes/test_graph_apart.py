@@ -83,7 +83,7 @@ def test_a_replay_learns_from_a_bag_and_commands_nothing(tmp_path):
     config = load_config("ardrone")
     with FlightRecorder(tmp_path / "flown", config, "robust", "sim") as recorder:
         flown = Lockstep(Autopilot(config), Simulator(config))
-        fly_mission(flown, Mission(), recorder, tmp_path / "flown.json")
+        fly_mission(flown, Mission(), recorder)
     with Flight(tmp_path, backend="replay", bag=tmp_path / "flown", rate=10.0) as replay:
         replay.wait(lambda: replay.processes["bag_player"].poll() is not None, 90, "the end")
         assert replay.processes["bag_player"].returncode == 0
