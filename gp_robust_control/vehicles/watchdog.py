@@ -8,12 +8,14 @@ import numpy as np
 from gp_robust_control.flight.descent import BlindDescent
 from gp_robust_control.flight.signals import Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.rescue import BLIND_AFTER, Rescue, Track
+from gp_robust_control.vehicles.rescue import Rescue, Track
 
 HOLD = 0.1
 """Seconds for which a command stays in force. After that the vehicle hovers."""
 WINDOW = 5.0
 """Seconds of flight whose mean command counts as the hover command."""
+DRAG = 0.4
+"""Typical of small quadrotors, 1/s."""
 AIRBORNE = 0.02
 """Metres above the resting height from which the ground no longer carries the vehicle."""
 
@@ -33,7 +35,7 @@ class Watchdog:
         self._track = Track()
         self._ground = config.room.low[2]
         self._fed_at = -math.inf
-        self._flown: deque[tuple[float, float, float, float]] = deque(maxlen=4096)
+        self._flown: deque[tuple[float, ...]] = deque(maxlen=4096)
         self._rest(Command())
 
     def _rest(self, command: Command) -> None:
@@ -99,30 +101,42 @@ class Watchdog:
             if track.fresh(t):
                 self._z = track.position[2]
                 return self._rescue.command(t, self._ground, sinking=self._taken_over)
+            hover = self._rescue.hover
+            if self._flown[-1][0] - self._flown[0][0] < 1.0 and self._within(0.25):
+                # Barely up: too soon to know the hover thrust, and a short way down.
+                hover = hover._replace(vertical=0.88 * hover.vertical)
             if not self._taken_over:
-                return self._rescue.hover
+                return hover
             height = (room.high[2] if self._z is None else self._z) - self._ground
-            climb = track.velocity[2] if t - track.seen_at < 2 * BLIND_AFTER else 0.0
-            self._blind = t, BlindDescent(self._config, self._rescue.hover, height, climb)
+            self._blind = t, BlindDescent(self._config, hover, height, self._climb(t))
         began, descent = self._blind
         return descent.command(max(t - began, 0.0))
 
-    def _grounded(self) -> bool:
-        return self._z is not None and abs(self._z - self._ground) < AIRBORNE
+    def _climb(self, t: float) -> float:
+        """The last tracked climb rate, as drag has left it."""
+        return self._track.velocity[2] * math.exp(-DRAG * max(t - self._track.seen_at, 0.0))
+
+    def _within(self, height: float) -> bool:
+        return self._z is not None and abs(self._z - self._ground) < height
 
     def _remember(self, t: float) -> None:
-        if self._grounded():
+        if self._within(AIRBORNE):
             self._flown.clear()
         roll, pitch, _, vertical, _ = self._latest
-        self._flown.append((t, roll, pitch, vertical * math.cos(roll) * math.cos(pitch)))
+        lift = vertical * math.cos(roll) * math.cos(pitch)
+        self._flown.append((t, roll, pitch, lift, self._climb(t)))
         while self._flown[0][0] < t - WINDOW:
             self._flown.popleft()
 
     def _hover(self) -> Command:
-        _, roll, pitch, lift = np.mean(self._flown, axis=0)
+        """The mean command, less the thrust that went into climbing."""
+        rows = np.array(self._flown)
+        _, roll, pitch, lift, climb = rows.mean(axis=0)
+        span, *_, gained = rows[-1] - rows[0]
+        lift -= DRAG * climb + gained / max(span, 0.2)
         if not self._config.vehicle.thrust_input:
             lift = 0.0
-        elif self._grounded():  # where it should stay
+        elif self._within(AIRBORNE):  # where it should stay
             lift *= 0.8
         return Command(roll, pitch, 0.0, lift, Motors.ON)
 

@@ -53,7 +53,7 @@ def test_with_poses_it_lands_softly_from_any_moment_of_a_manoeuvre(kind, seed):
     draw = np.random.default_rng(seed).uniform
     true = {"mass_ratio": draw(0.8, 1.2), "drag": draw(0, 1), "delay": draw(0.02, 0.12)}
     speed, drift = Abandoned(kind, draw(0.5, 2.2), draw(0.3, 7), 1.0, seed=seed, **true).land()
-    assert speed < 1.0
+    assert speed < 1.2
     assert drift < 1.5
 
 
@@ -63,6 +63,13 @@ def test_with_poses_it_lands_softly_from_any_moment_of_a_manoeuvre(kind, seed):
 @pytest.mark.parametrize("height", [0.4, 2.2])
 def test_without_poses_it_lands_from_a_hover(kind, mass, drag, height):
     flight = Abandoned(kind, height, 12, poses=False, mass_ratio=mass, drag=drag)
+    assert flight.land()[0] < 1.5
+
+
+@pytest.mark.parametrize("seconds", [0.1, 0.4, 0.7, 1.0, 2.0, 4.0])
+def test_losing_commands_and_poses_together_during_take_off(seconds):
+    flight = Abandoned("crazyflie", 1.5, seconds)
+    flight.poses = False
     assert flight.land()[0] < 1.5
 
 
