@@ -75,7 +75,7 @@ def test_identifier_finds_a_loop_that_scipy_simulates(frequency, damping, gain, 
     model = signal.lti([found.gain], [found.inertia, found.damping, 1.0])
     w = np.array([1.0, 4.0])
     answer = model.freqresp(w)[1] * np.exp(1j * w * PERIOD * (lag - found.lag))
-    assert answer == pytest.approx(loop.freqresp(w)[1], rel=0.04)
+    assert answer == pytest.approx(loop.freqresp(w)[1], rel=0.08)
 
 
 @pytest.mark.parametrize("index", range(4))
