@@ -62,7 +62,10 @@ def read_bag(path: Path, mapping: Mapping | None, named: dict[str, str]) -> Colu
         if "command_topic" in named and not _matches(channel.topic, command_topic):
             return None
         if mapping:
-            fits = twist or (command_topic and _matches(channel.topic, command_topic))
+            # A relative name is only a preference: any Twist will do for a mapping of Twists.
+            exact = command_topic and _matches(channel.topic, command_topic)
+            alike = twist and re.search(r"(linear|angular)\.", mapping.cmd_roll.name)
+            fits = exact or (alike and not (command_topic or "").startswith("/"))
             return ("as given", mapping) if fits else None
         name = channel.topic.rpartition("/")[2]
         usable = twist and name in shipped() and shipped()[name].command_topic

@@ -53,6 +53,7 @@ class Flight:
         def text(value: float | None, form: str, factor: float = 1) -> str:
             return "-" if value is None else form.format(value * factor)
 
+        certifies = self.run and self.run.controller == "robust"
         return [
             (
                 stage if stage == "whole" else f"{stage} learning",
@@ -61,7 +62,7 @@ class Flight:
                 text(s.settling_time_s, "> {:.2f} s" if s.unsettled_steps else "{:.2f} s"),
                 text(s.overshoot_percent, "{:.1f} %"),
                 text(s.effort_deg, "{:.1f}°"),
-                text(s.certified_share if self.status else None, "{:.0%}").replace("%", " %"),
+                text(s.certified_share if certifies else None, "{:.0%}").replace("%", " %"),
             )
             for stage, s in self.scores.items()
         ]

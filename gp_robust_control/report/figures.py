@@ -181,7 +181,8 @@ def _learning(figure: FigureBase, track: Track, _: list[Stage]) -> None:
     upper, lower = figure.subplots(2, sharex=True)
     rows = [[t, *(v for a in s.axes for v in (a.uncertainty, a.bound))] for t, s in track.statuses]
     table = _thin(np.array(rows, dtype=float))
-    for axes, label, first in ((upper, "uncertainty", 1), (lower, "cost bound", 2)):
+    bound = "error bound" if track.run and track.run.controller == "backstepping" else "cost bound"
+    for axes, label, first in ((upper, "uncertainty", 1), (lower, bound, 2)):
         values = table[:, first::2]
         for name, colour, column in zip(AXES, _AXES, values.T, strict=False):
             axes.step(table[:, 0], column, where="post", color=colour, label=name)

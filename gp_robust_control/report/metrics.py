@@ -81,17 +81,20 @@ def find_steps(t: Array, position: Array, reference: Array, rows: np.ndarray) ->
 
 
 def stages_of(track: Track) -> list[Stage]:
-    """Split by the mission's phases, or else by whether every axis was certified."""
+    """Split by the mission's phases, or else by whether every axis was certified.
+
+    Backstepping has no certificate, so its first learning event divides the flight.
+    """
     t, times = track.t, [at for at, _ in track.statuses]
-    flags = np.array([(s.certified, s.exploring) for _, s in track.statuses], dtype=bool)
-    certified, exploring = held(t, times, flags.reshape(-1, 2), False).T
+    flags = [(s.certified, s.certified or s.events > 0, s.exploring) for _, s in track.statuses]
+    certified, learned, exploring = held(t, times, np.array(flags, bool).reshape(-1, 3), False).T
     names = np.array([name for _, name in track.phases], dtype=str)
     phase = held(t, [at for at, _ in track.phases], names, "")
     phased = bool(np.char.startswith(names, "before/").any())
     if phased:
         parts = {name: np.char.startswith(phase, f"{name}/") for name in ("before", "after")}
     elif track.statuses:
-        parts = {"before": ~certified & ~exploring, "after": certified & ~exploring}
+        parts = {"before": ~learned & ~exploring, "after": learned & ~exploring}
     else:
         parts = {"whole": track.flying}
     error = np.linalg.norm(track.position - track.reference, axis=1)

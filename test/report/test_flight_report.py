@@ -20,7 +20,7 @@ T = np.arange(320) / 80
 def record(folder, phases=True, decay=3.0):
     """A first-order step and a circle 10 cm off; then a second-order step and one 1 cm off."""
     ringing = signal.step(([25], [1, 5, 25]), T=T)[1]
-    circle = np.column_stack([np.cos(T), np.sin(T), 1 + 0 * T])
+    circle = np.column_stack([np.cos(T), np.sin(T), 2 + 0 * T])
     along, goal = np.array([1, 0, 0]), np.tile([1.0, 0, 1], (320, 1))
     rest = goal - along
     parts = [("takeoff", rest, rest)]
@@ -65,7 +65,7 @@ def test_flights_side_by_side_in_every_format(tmp_path):
     assert page.count("<img") == 9
     for text in ("simulated, Gazebo", "vehicle.mass", f"numpy {np.__version__}", "Seed: 0"):
         assert text in page
-    assert re.search(r"before learning +100.0 mm .* > 4.00 s", report.summary())
+    assert re.search(r"before learning +100.0 mm .* > 3.99 s", report.summary())
     assert json.loads(report.to_json())["flights"][1]["stages"]["before"]["unsettled_steps"] == 1
     with (out / "scores.csv").open() as file:
         assert [row["flight"] for row in csv.DictReader(file)] == ["'=<i>$a$"] * 2 + ["slow"] * 2
