@@ -21,6 +21,7 @@ def flown(kind, controller):
 @pytest.mark.parametrize("kind", ["crazyflie", "ardrone"])
 def test_it_certifies_improves_and_halves_the_tuned_pids_error(installation, kind, tmp_path):
     robust, pid = flown(kind, "robust"), EXAMPLE["fly"](kind, "pid")
+    assert not pid.status.reason, "the supervisor took over from the PID"
     assert 0 < robust.certified_after < 12
     assert robust.status.certified
     assert robust.after.rms < 0.5 * robust.before.rms
