@@ -40,9 +40,9 @@ class PoseReader:
         upright = Rotation.from_euler("x", math.pi / 2 if settings.up == "y" else 0.0)
         room = Rotation.from_euler("z", settings.rotation) * upright
         body = (Rotation.from_euler("xyz", settings.marker_rotation) * upright).inv()
-        self._positions = settings.scale * room.as_matrix()
+        self._positions = (settings.scale * room.as_matrix()).tolist()
         # q -> room q body is linear, so as a matrix it keeps a zero, NaN or short q as it is.
-        self._quaternions = (room * Rotation.from_quat(np.eye(4)) * body).as_quat().T
+        self._quaternions = (room * Rotation.from_quat(np.eye(4)) * body).as_quat().T.tolist()
 
     def read(self, message: Any) -> Pose | None:
         """The vehicle's pose, or None if the message leaves the vehicle out."""
@@ -66,9 +66,9 @@ class PoseReader:
         return None
 
     def _in_room(self, p: Any, q: Any) -> Pose:
-        with np.errstate(all="ignore"):
-            x, y, z, w = self._quaternions.dot((q.x, q.y, q.z, q.w)).tolist()
-            px, py, pz = self._positions.dot((p.x, p.y, p.z)).tolist()
+        # Plain floats: this is on the way from a pose to its command, and NumPy is slower here.
+        x, y, z, w = [a * q.x + b * q.y + c * q.z + d * q.w for a, b, c, d in self._quaternions]
+        px, py, pz = [a * p.x + b * p.y + c * p.z for a, b, c in self._positions]
         if p.x == p.y == p.z == 0:  # how Vicon drivers report an occlusion
             return Pose((0.0, 0.0, 0.0), (x, y, z, w))
         ox, oy, oz = self._settings.origin
