@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.bench.data import Workload
 from gp_robust_control.experiments.bench.measure import Row, peer
 from gp_robust_control.flight.signals import PERIOD, Command, Pose, Status
@@ -18,9 +19,6 @@ from gp_robust_control.nodes.graph import Options, describe
 from gp_robust_control.nodes.runner import Runner, isolate
 from gp_robust_control.settings import load_config
 from gp_robust_control.vehicles.simulator import Simulator
-
-POSES = 1200
-"""Measured for each node."""
 
 
 class _Probe:
@@ -61,6 +59,7 @@ def run(workload: Workload) -> Iterator[Row]:
     from gp_robust_control.nodes.client import Client
 
     isolate()
+    poses = max(round(20 * workload.minutes), 400)  # 15 s by default
     with ExitStack() as stack:
         out, output = (
             stack.enter_context(TemporaryDirectory()),
@@ -70,7 +69,7 @@ def run(workload: Workload) -> Iterator[Row]:
         graph = stack.enter_context(Runner(nodes, output))
         echo = [sys.executable, "-m", f"{__package__}.echo"]
         graph.processes["echo"] = subprocess.Popen(echo, stdout=output, stderr=output)
-        times, status = _fly(stack.enter_context(closing(Client("bench"))))
+        times, status = _fly(stack.enter_context(closing(Client("bench"))), poses)
     lost = int(np.isnan(times).sum())
     check = f"{lost} unanswered; learned from {status.samples} samples", lost < 10 < status.samples
     for name, share, limit in ("median", 50, 1.5), ("99th percentile", 99, 2.0):
@@ -81,7 +80,7 @@ def run(workload: Workload) -> Iterator[Row]:
         )
 
 
-def _fly(client: Any) -> tuple[np.ndarray, Status]:
+def _fly(client: Any, poses: int) -> tuple[Array, Status]:
     from gp_robust_control.nodes import wire
 
     vehicle, statuses = Simulator(load_config("crazyflie")), []
@@ -95,15 +94,15 @@ def _fly(client: Any) -> tuple[np.ndarray, Status]:
     trigger = peer("std_srvs.srv").Trigger
     explore, land = (client.node.create_client(trigger, name) for name in ("explore", "land"))
     times, start, climb, descent = [], time.monotonic(), 320, 320
-    for index in range(climb + POSES + descent):
-        if index == climb + POSES:
+    for index in range(climb + poses + descent):
+        if index == climb + poses:
             status = topics.status_from_json(statuses[-1])
             land.call_async(trigger.Request())
-        elif index in (climb, climb + POSES // 2):
+        elif index in (climb, climb + poses // 2):
             explore.call_async(trigger.Request())
         vehicle.send(ours.command)
         pose = vehicle.advance(PERIOD)
         for half, probe in enumerate((ours, echo)):
             time.sleep(max(start + (index + half / 2) * PERIOD - time.monotonic(), 0.0))
             times.append(probe.ask(pose))
-    return np.reshape(times, (-1, 2))[climb : climb + POSES], status
+    return np.reshape(times, (-1, 2))[climb : climb + poses], status
