@@ -1,6 +1,7 @@
 """The peer of the latency benchmark: the least that an rclpy node can do with a pose."""
 
 import os
+import sys
 from contextlib import suppress
 
 import rclpy
@@ -14,7 +15,7 @@ if __name__ == "__main__":
     with suppress(PermissionError):
         os.nice(NODES["controller"][2])
     rclpy.init()
-    node, command = rclpy.create_node("echo", namespace="echo"), TwistStamped()
+    node, command = rclpy.create_node("echo", namespace=sys.argv[1]), TwistStamped()
     publisher = node.create_publisher(TwistStamped, "command", 10)
     newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
     node.create_subscription(PoseStamped, "pose", lambda _: publisher.publish(command), newest)

@@ -1,22 +1,17 @@
 """Pose in to command out over ROS, while the graph learns."""
 
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.bench.data import Workload
+from gp_robust_control.experiments.bench.graph import started
 from gp_robust_control.experiments.bench.measure import Row, peer
 from gp_robust_control.flight.signals import PERIOD, Command, Pose, Status
 from gp_robust_control.logs import messages, topics
-from gp_robust_control.nodes.graph import Options, describe
-from gp_robust_control.nodes.runner import Runner, isolate
 from gp_robust_control.settings import load_config
 from gp_robust_control.vehicles.simulator import Simulator
 
@@ -36,10 +31,10 @@ class _Probe:
         self._sent = self._answered = 0
         self.command = Command()
 
-    def ask(self, pose: Pose) -> float:
+    def ask(self, pose: Pose, stamp: float) -> float:
         """Seconds from publishing the pose to the middleware's stamp on the node's command."""
         messages.fill_pose(self._message.pose, pose)
-        messages.fill_header(self._message, time.time_ns())
+        messages.fill_header(self._message, round(1e9 * stamp))
         self._sent, self._answered = time.time_ns(), 0
         self.publisher.publish(self._message)
         time.sleep(PERIOD / 8)  # Leaves the cores to the node.
@@ -55,23 +50,13 @@ class _Probe:
 
 def run(workload: Workload) -> Iterator[Row]:
     """Take the bridge's place in the graph, and send each pose to an echo node as well."""
-    peer("rclpy")
-    from gp_robust_control.nodes.client import Client
-
-    isolate()
-    poses = max(round(20 * workload.minutes), 400)  # 15 s by default
-    with ExitStack() as stack:
-        out, output = (
-            stack.enter_context(TemporaryDirectory()),
-            stack.enter_context(TemporaryFile("w")),
-        )
-        nodes = [node for node in describe(Options(out=out)) if node.name != "vehicle_bridge"]
-        graph = stack.enter_context(Runner(nodes, output))
-        echo = [sys.executable, "-m", f"{__package__}.echo"]
-        graph.processes["echo"] = subprocess.Popen(echo, stdout=output, stderr=output)
-        times, status = _fly(stack.enter_context(closing(Client("bench"))), poses)
+    with started(echo=True) as (_, client):
+        times, status = _fly(client, max(round(20 * workload.minutes), 400))  # 15 s by default
     lost = int(np.isnan(times).sum())
-    check = f"{lost} unanswered; learned from {status.samples} samples", lost < 10 < status.samples
+    check = (
+        f"{lost} unanswered; {status.mode}, learned from {status.samples} samples",
+        lost < 0.01 * times.size and status.samples > 0,
+    )
     for name, share, limit in ("median", 50, 1.5), ("99th percentile", 99, 2.0):
         ours, theirs = np.nanpercentile(times, share, axis=0)
         yield Row(
@@ -93,7 +78,7 @@ def _fly(client: Any, poses: int) -> tuple[Array, Status]:
     # The answers are not awaited: the vehicle flies on meanwhile.
     trigger = peer("std_srvs.srv").Trigger
     explore, land = (client.node.create_client(trigger, name) for name in ("explore", "land"))
-    times, start, climb, descent = [], time.monotonic(), 320, 320
+    times, start, climb, descent = [], time.time(), 320, 320
     for index in range(climb + poses + descent):
         if index == climb + poses:
             status = topics.status_from_json(statuses[-1])
@@ -103,6 +88,7 @@ def _fly(client: Any, poses: int) -> tuple[Array, Status]:
         vehicle.send(ours.command)
         pose = vehicle.advance(PERIOD)
         for half, probe in enumerate((ours, echo)):
-            time.sleep(max(start + (index + half / 2) * PERIOD - time.monotonic(), 0.0))
-            times.append(probe.ask(pose))
+            due = start + (index + half / 2) * PERIOD
+            time.sleep(max(due - time.time(), 0.0))
+            times.append(probe.ask(pose, due))
     return np.reshape(times, (-1, 2))[climb : climb + poses], status

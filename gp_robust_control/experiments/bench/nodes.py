@@ -2,17 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
-from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.bench.data import Workload
-from gp_robust_control.experiments.bench.measure import Row, memory, peer
+from gp_robust_control.experiments.bench.graph import started
+from gp_robust_control.experiments.bench.measure import Row, memory
 from gp_robust_control.logs import topics
-from gp_robust_control.nodes.graph import Options, describe
-from gp_robust_control.nodes.runner import Runner, isolate
 
 ROUNDS = 60
 """Each starts 12 s of exploring, and ends with a reading."""
@@ -20,18 +17,10 @@ ROUNDS = 60
 
 def run(workload: Workload) -> Iterator[Row]:
     """Compare the end of the flight with its first quarter, by when every buffer is full."""
-    peer("rclpy")
-    from gp_robust_control.nodes import wire
-    from gp_robust_control.nodes.client import Client
-
-    isolate()
     readings, certified, status = [], [], [""]
-    with (
-        TemporaryDirectory() as out,
-        TemporaryFile("w") as output,
-        Runner(describe(Options(out=out)), output) as graph,
-        closing(Client("bench")) as client,
-    ):
+    with started() as (graph, client):
+        from gp_robust_control.nodes import wire
+
         wire.subscribe(client.node, topics.STATUS, lambda m: status.__setitem__(0, m.data))
         client.wait(lambda: status[0], 60.0, "the nodes to start")
         start = time.monotonic()
