@@ -7,6 +7,7 @@ from contextlib import closing
 from importlib.util import find_spec
 
 from gp_robust_control.cli import options
+from gp_robust_control.cli.simulate import conclude
 from gp_robust_control.errors import InputError
 
 
@@ -69,11 +70,4 @@ def run(args: argparse.Namespace) -> int:
                 print(f"landing; the bag and the model will be in {out}", file=sys.stderr)
                 raise
 
-    from gp_robust_control.report import write_report
-
-    report = write_report([out / graph.BAG_FOLDER], out)
-    files = f"Model: {out / graph.MODEL_FILE}\nReport: {report.path}"
-    print(report.to_json() if args.json else f"{report.summary()}\n{files}")
-    if failure:
-        print(f"gp-robust demo: the flight ended early: {failure}", file=sys.stderr)
-    return 1 if failure else 0
+    return conclude(out, failure, as_json=args.json)

@@ -33,19 +33,20 @@ def main(name: str | None = None) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: signals.append(number))
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with suppress(PermissionError):
-        os.nice(niceness)
 
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 
     from gp_robust_control.nodes.transport import use_nonblocking_udp
 
+    build = getattr(import_module(f"gp_robust_control.nodes.{module}"), node_class)
+    # After the imports, which a low priority would drag out, and before ROS starts its threads.
+    with suppress(PermissionError):
+        os.nice(niceness)
     use_nonblocking_udp()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = getattr(import_module(f"gp_robust_control.nodes.{module}"), node_class)(name)
-        node.run(lambda: bool(signals))
+        build(name).run(lambda: bool(signals))
     except (InputError, OSError) as error:
         print(f"{name}: {error}", file=sys.stderr)
         return BAD_INPUT
