@@ -140,7 +140,7 @@ class _Examination:
         self.steps = np.diff(self.t)
         self.broken = self.steps > min(silence(self.t), 0.15)
         self.causes = np.zeros(len(self.t), dtype=np.int8)
-        self.logged = np.isfinite(self.commands).any(axis=0)
+        self.logged = np.asarray(np.isfinite(self.commands).any(axis=0))
         mix = np.random.default_rng(0).integers(2**63, size=7, dtype=np.uint64) * 2 + 1
         bits = pose[self.rows].view(np.uint64)
         self.fingerprints = (bits ^ (bits >> np.uint64(32))) @ mix.astype(np.uint64)
