@@ -14,6 +14,7 @@ from gp_robust_control.flight.autopilot import Autopilot
 from gp_robust_control.flight.axes import axes_of
 from gp_robust_control.flight.feedback import Gain
 from gp_robust_control.flight.law import Law
+from gp_robust_control.flight.saved import Snapshot
 from gp_robust_control.flight.signals import PERIOD, Command, ControllerName, Reference
 from gp_robust_control.settings import Config, updated
 from gp_robust_control.vehicles.simulator import Simulator
@@ -53,9 +54,11 @@ class Outcome:
 class Flight(Lockstep):
     """A flight that notes crashes, and judges each gain as it engages."""
 
-    def __init__(self, config: Config, controller: ControllerName | Law) -> None:
+    def __init__(
+        self, config: Config, controller: ControllerName | Law, model: Snapshot | None = None
+    ) -> None:
         self.simulator = Simulator(config)
-        super().__init__(Autopilot(config, controller), self.simulator)
+        super().__init__(Autopilot(config, controller, model), self.simulator)
         self.config, self.outcome = config, Outcome()
         self._judged: list[Gain] = list(self.pilot.control.law.gains)
         self._truths: tuple[float, list[Truth]] = (math.nan, [])

@@ -158,22 +158,14 @@ class AxisLearner:
         return blocks
 
     def learn(self, blocks: list[Block]) -> int:
-        """Take in the blocks that are new, and count them."""
-        seen = {block.rows[0, :2].tobytes() for block in self.blocks}
+        """Take in `blocks`, and say how many were of use."""
         # Feedback on noise alone looks like knowledge once there is enough of it. So plain blocks
         # are rationed, and a hover adds nothing however long it lasts.
-        if not self.blocks and not any(block.rich for block in blocks):
+        if not blocks or not (self.blocks or any(block.rich for block in blocks)):
             return 0
-        fresh = []
-        for block in blocks:
-            if (mark := block.rows[0, :2].tobytes()) not in seen:
-                seen.add(mark)
-                fresh.append(block)
-        if not fresh:
-            return 0
-        if (count := len(fresh)) > HELD_OUT:
-            self._keep(fresh[:-HELD_OUT])
-            fresh = fresh[-HELD_OUT:]
+        fresh = blocks[-HELD_OUT:]
+        if len(blocks) > HELD_OUT:
+            self._keep(blocks[:-HELD_OUT])
         if self.regressions:
             self._surprises.extend(
                 max(regression.surprise(block.rows) for regression in self.regressions)
@@ -183,7 +175,7 @@ class AxisLearner:
                 self.changes += 1
                 self.forget()
         self._keep(fresh)
-        return count
+        return len(blocks)
 
     def _keep(self, blocks: list[Block]) -> None:
         for block in blocks:

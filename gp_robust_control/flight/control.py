@@ -4,7 +4,7 @@ import math
 from collections import deque
 
 from gp_robust_control.flight.actuation import Actuation
-from gp_robust_control.flight.axes import axes_of
+from gp_robust_control.flight.axes import TILT_RATE, TUNINGS, axes_of
 from gp_robust_control.flight.descent import BlindDescent
 from gp_robust_control.flight.engagement import Engagement
 from gp_robust_control.flight.estimator import Estimator
@@ -15,11 +15,16 @@ from gp_robust_control.flight.hazards import LEASH
 from gp_robust_control.flight.law import Law
 from gp_robust_control.flight.monitor import Monitor
 from gp_robust_control.flight.shaper import Shaper
-from gp_robust_control.flight.signals import AXES, Command, Motors, Stick
+from gp_robust_control.flight.signals import AXES, GRAVITY, PERIOD, Command, Motors, Stick
 from gp_robust_control.flight.supervisor import Supervisor
 from gp_robust_control.settings import Config
 
 _QUIET = [0.0] * 4
+_DRAG = TUNINGS["tilt"].decay
+RATE, SPIN = 1.0, 0.06
+"""The rms tilt rate (rad/s) and tilt innovation (rad) that exploring may cause."""
+TAKEOFF_TILT = 0.2
+"""Enough against a wind, and gentle if a sign turns out to be wrong."""
 DEAD_RECKONING = 1.5
 """Seconds of a blind descent during which the model still brakes the vehicle."""
 
@@ -52,7 +57,8 @@ class Control:
         self._interventions = 0
         self._relearning: set[int] = set()
         self._alarms: deque[float] = deque([-math.inf] * 6, maxlen=6)
-        self._time = 0.0
+        self._time = self._vigour = 0.0
+        self._impulse = 0j
         self._descent: tuple[float, BlindDescent] | None = None
 
     @property
@@ -73,7 +79,7 @@ class Control:
         self._estimator.reset([*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]])
         self.shaper.reset(self._estimator.motion[:, :1])
         self._guidance.hold(self._supervisor.goal[:, 0])
-        self._other_flies, self._descent = False, None
+        self._other_flies, self._descent, self._impulse = False, None, 0j
         self._excitation.remaining = [0.0] * 4
         command, self.applied = self._actuation.command(_QUIET)
         return command
@@ -145,7 +151,9 @@ class Control:
             inputs = self._other_inputs(self.other, inputs, measured)
         inputs = [a + b for a, b in zip(inputs, extra, strict=True)]
         if supervisor.level or not supervisor.lifted:
-            inputs = [0.0, 0.0, inputs[2], 0.0]
+            inputs = [*self._braking(), inputs[2], 0.0]
+        elif supervisor.mode == "takeoff" and (tilt := math.hypot(*inputs[:2])) > TAKEOFF_TILT:
+            inputs[:2] = [each * TAKEOFF_TILT / tilt for each in inputs[:2]]
         if not math.isfinite(sum(inputs)):
             supervisor.note("landing level: the control law gave no number; please report this")
             supervisor.land()
@@ -161,9 +169,17 @@ class Control:
         if sent:
             self.applied = limited
         estimator.apply(self.applied)
+        self._impulse += PERIOD * (complex(*self.applied[:2]) - _DRAG * self._impulse)
         if supervisor.mode == "flying" and measured:
             self._monitor.note(errors, limited, self.drive)
         return command
+
+    def _braking(self) -> tuple[float, float]:
+        """Undo the recent tilt commands: that stops the vehicle however its axes are mixed up."""
+        speed = math.hypot(*self._estimator.motion[:2, 1].tolist())
+        if abs(self._impulse) * GRAVITY > 1.5 * speed:  # the rest only held it against the wind
+            self._impulse *= 1.5 * speed / (abs(self._impulse) * GRAVITY)
+        return -4 * self._impulse.real, -4 * self._impulse.imag
 
     def _errors(self) -> list[float]:
         """Measured position less the target, in the heading frame, after the leash has acted."""
@@ -181,7 +197,7 @@ class Control:
         """No wind-up: not against a limit, not on the ground, not while the firmware takes off."""
         supervisor = self._supervisor
         if supervisor.mode == "takeoff" and not self._config.vehicle.thrust_input:
-            return _QUIET
+            errors = [*errors[:2], 0.0, 0.0]
         if not supervisor.lifted:
             return [0.0, 0.0, errors[2] if self.law.trims[2] < 1.5 else 0.0, 0.0]
         return [
@@ -200,7 +216,11 @@ class Control:
         room = min(
             (clearance - 0.15) / 0.35, (1 - tilt) / 0.4, (0.45 - math.hypot(*errors[:3])) / 0.2
         )
-        return self._excitation.step(min(max(room, 0.0), 1.0))
+        # A resonant vehicle gets less, or its motors saturate and spoil the data.
+        rate = math.hypot(*self._estimator.z[:2, TILT_RATE].tolist()) / RATE
+        spin = math.hypot(*self._estimator.innovation[:2, 1].tolist()) / SPIN
+        self._vigour += 2 * PERIOD * (rate * rate + spin * spin - self._vigour)
+        return self._excitation.step(min(max(room, 0.0), max(1 / max(self._vigour, 1.0), 0.45)))
 
     def _other_inputs(self, other: Law, baseline: list[float], measured: bool) -> list[float]:
         flying = self._supervisor.mode == "flying"
@@ -224,7 +244,7 @@ class Control:
         supervisor = self._supervisor
         if self._descent is None:
             height, climb, _ = self._estimator.motion[2].tolist()
-            hover = self.law.hover() if supervisor.lifted else _QUIET
+            hover = self.law.hover()
             trim = _QUIET[:2] if supervisor.level else hover[:2]
             floor = min(supervisor.start[2], self._config.room.low[2] + 0.15)
             still = self._actuation.command([*trim, hover[2], 0.0])[0]

@@ -1,14 +1,12 @@
 """Coming down without poses."""
 
-import math
-
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors
 from gp_robust_control.settings import Config
 
 SINK_RATE = 0.5
 """m/s"""
-PUSH = 1.5
-"""Acceleration that starts the descent, m/s²."""
+PUSH_TIME = 0.5
+"""Seconds in which it is brought to that rate."""
 DEFICIT = 0.1
 """Thrust left out afterwards, m/s²."""
 GROWTH = 0.08
@@ -27,7 +25,7 @@ class BlindDescent:
     def __init__(self, config: Config, hover: Command, height: float, climb: float = 0.0) -> None:
         self._hover = hover
         self._thrust_input = config.vehicle.thrust_input
-        self._change = max(-3.0, min(3.0, -SINK_RATE - climb))
+        self._change = max(-2.5, min(1.5, -SINK_RATE - climb))
         # What thrust is left when it reaches the ground early does no harm there.
         self.duration = (2 if self._thrust_input else 1) * (4.0 + 2.5 * max(height, 0.0))
         """Seconds until the motors are off."""
@@ -38,8 +36,9 @@ class BlindDescent:
             return Command()
         vertical = -SINK_RATE
         if self._thrust_input:
-            pushing = elapsed < abs(self._change) / PUSH
-            change = math.copysign(PUSH, self._change) if pushing else -DEFICIT - GROWTH * elapsed
+            change = (
+                self._change / PUSH_TIME if elapsed < PUSH_TIME else -DEFICIT - GROWTH * elapsed
+            )
             fade = min(1.0, (self.duration - elapsed) / FADE)
             vertical = self._hover.vertical * (1 + change / GRAVITY) * fade
         return Command(self._hover.roll, self._hover.pitch, 0.0, vertical, Motors.ON)

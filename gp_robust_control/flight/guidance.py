@@ -8,7 +8,7 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.plant import ORDERS
 from gp_robust_control.flight.shaper import ADVANCE
-from gp_robust_control.flight.signals import PERIOD, Reference, Stick
+from gp_robust_control.flight.signals import GRAVITY, PERIOD, Reference, Stick
 from gp_robust_control.settings import Config
 
 EXTRAPOLATE = 0.15
@@ -29,6 +29,8 @@ class Guidance:
         self._high = [high - room.margin for high in room.high]
         self._slack = room.margin / 2
         self._limits = limits
+        self._climb = limits.speed if config.vehicle.thrust_input else limits.climb_rate
+        self._sideways, self._upward = GRAVITY * math.tan(limits.tilt), limits.thrust - GRAVITY
         self._rows = np.zeros((4, ORDERS))
         self._goal = np.zeros(4)
         self._given = -math.inf
@@ -99,7 +101,10 @@ class Guidance:
         elif abs(ahead) > 1e-6:
             rows = rows @ (ADVANCE * (ahead / PERIOD) ** _POWERS)
         motion = rows[:3, :2].tolist()
-        too_fast = math.hypot(motion[0][1], motion[1][1], motion[2][1]) > 1.01 * self._limits.speed
+        (_, vx, ax), (_, vy, ay), (_, vz, az) = rows[:3, :3].tolist()
+        # What the vehicle cannot fly counts as a goal to reach, not as a motion to copy.
+        too_fast = math.hypot(vx, vy, vz) > 1.01 * self._limits.speed or abs(vz) > self._climb
+        too_fast |= math.hypot(ax, ay) > self._sideways or abs(az) > self._upward
         for axis, ((position, velocity), low, high) in enumerate(
             zip(motion, self._low, self._high, strict=True)
         ):

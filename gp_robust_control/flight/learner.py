@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gp_robust_control.flight.axes import axes_of
+from gp_robust_control.flight.axes import SLOW_VELOCITY, axes_of
 from gp_robust_control.flight.axis_learner import BLOCK, AxisLearner, Block
 from gp_robust_control.flight.model import Model
 from gp_robust_control.flight.regression import Regressor
@@ -10,6 +10,7 @@ from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.saved import Memory, Snapshot
 from gp_robust_control.settings import Config
 
+_SPINNING = 0.65  # rad/s of yaw, beyond which the tilt points off the heading and x and y mix
 _CHUNK = 4000  # rows filtered at once, which bounds the memory that a long log takes
 
 
@@ -76,7 +77,10 @@ class Learner:
             blocks: list[Block] = []
             for rows in stretches:
                 columns = (rows.z, rows.innovation, rows.drive)
-                blocks += learner.select(*(column[rows.usable, index] for column in columns))
+                usable = rows.usable
+                if learner.axis.kind == "tilt":
+                    usable = usable & (np.abs(rows.z[:, 3, SLOW_VELOCITY]) < _SPINNING)
+                blocks += learner.select(*(column[usable, index] for column in columns))
             if learned := learner.learn(blocks):
                 self._counts[index] += BLOCK * learned
                 changed = True

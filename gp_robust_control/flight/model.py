@@ -35,7 +35,7 @@ class AxisModel(Value):
     """How long a disturbance lasts, s."""
     channels: tuple[ChannelModel, ...]
     delay: float | None = None
-    """Estimated command delay, s."""
+    """See `AxisStatus.delay`."""
     samples: int = 0
     hover: float = 0.0
     """The input that held the vehicle still."""

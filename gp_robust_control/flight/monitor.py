@@ -15,9 +15,9 @@ from gp_robust_control.settings import Config
 WINDOW = 40
 """Samples in each comparison; one is made every half window."""
 EXCESS = 9.0
-"""How many times its bound the cost of a window may be."""
-EVIDENCE = 12.0
-"""The sum of log excesses, each at most 2.5, that ends a certificate."""
+"""How many times its bound the cost may be while it grows."""
+LASTING_EXCESS = 2.5
+"""How many times its bound the cost may be on average."""
 THRUST_SHIFT = 0.1
 """A relative change of the hover thrust that the certified input gain no longer covers."""
 
@@ -26,7 +26,7 @@ class Monitor:
     """Finds the axes whose certificate no longer describes the flight.
 
     The bound is about hovering, so the allowance grows with what the reference and the excitation
-    ask of any axis. One gust or bump does not add up to enough evidence.
+    ask of any axis. One gust or bump is not enough.
     """
 
     def __init__(self, config: Config) -> None:
@@ -37,7 +37,9 @@ class Monitor:
         self._rows: deque[list[float]] = deque(maxlen=WINDOW)
         self._unread = 0
         self._activity = 0.0
-        self._evidence = [0.0] * 4
+        self._growing = [0.0] * 4
+        self._last = [0.0] * 4
+        self._usual = [0.0] * 4
         self._shifted = 0
 
     def note(
@@ -56,21 +58,24 @@ class Monitor:
         costs = (errors**2).mean(axis=0) + self._efforts**2 * (inputs - drive).var(axis=0)
         asked = math.sqrt(((drive / self._units) ** 2).mean(axis=0).max())
         self._activity = max(asked, 0.85 * self._activity)
-        allowances = (
-            self._efforts
-            * self._units
-            * (0.2 + 0.6 * self._activity + 0.6 * min(self._activity, 1.0))
-        ) ** 2
+        sizes = self._efforts * self._units
+        floors = (0.2 * sizes) ** 2
+        allowances = floors + (sizes * (0.7 * self._activity + 0.7 * min(self._activity, 1.0))) ** 2
 
         alarms = {}
         for index, gain in enumerate(law.gains):
             if gain.bound is None:
-                self._evidence[index] = 0.0
+                self._growing[index] = self._usual[index] = 0.0
                 continue
-            excess = math.log(max(costs[index], 1e-30) / (EXCESS * gain.bound + allowances[index]))
-            self._evidence[index] = max(self._evidence[index] + min(max(excess, -1.5), 2.5), 0.0)
-            if self._evidence[index] > EVIDENCE:
-                alarms[index] = f"the cost was {costs[index] / gain.bound:.0f} times its bound"
+            cost, bound = costs[index], gain.bound
+            # An instability keeps growing, where a bump has peaked within two comparisons.
+            growing = cost > max(EXCESS * bound + allowances[index], self._last[index])
+            self._growing[index] = (self._growing[index] + 1) * growing
+            self._last[index] = cost
+            ratio = min(cost / (bound + allowances[index] - 0.9 * floors[index]), 10.0)
+            self._usual[index] += (ratio - self._usual[index]) / 32  # over about 8 s
+            if self._growing[index] > 3 or self._usual[index] > LASTING_EXCESS:
+                alarms[index] = f"the cost was {cost / bound:.0f} times its bound"
 
         height, shift = law.gains[2], 0.0
         if self._thrust_input and height.bound is not None and abs(law.average[2, VELOCITY]) < 0.1:

@@ -105,6 +105,7 @@ class Pilot:
             ) from error
         supervisor, sensing = self._supervisor, self._sensing
         velocity = self._estimator.motion[:3, 1].tolist()
+        sensing.guarded = supervisor.active
         ticks = sensing.step(t, pose, stamp, velocity, supervisor.active and supervisor.lifted)
         if self._requests is not None:
             ticks = self._begin(ticks, pose is not None)
@@ -268,6 +269,8 @@ class Pilot:
 
     def _tick(self, time: float, measurement: list[float] | None, *, sent: bool) -> None:
         estimator, supervisor, control = self._estimator, self._supervisor, self.control
+        if measurement is not None:
+            measurement = supervisor.righted(measurement)
         if measurement is None:
             self._missed += 1
             self._recovering = 0

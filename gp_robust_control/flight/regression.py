@@ -17,6 +17,15 @@ WARM_UP = 48
 LONGEST_BRIDGE = 3
 """Missing poses that may be interpolated to keep the filter running."""
 
+TILT_DITHER = 2e-3
+"""White noise added to the measured tilt before learning, rad.
+
+Some combinations of the filter's states move only with noise. With very clean poses the data
+would say nothing about their slopes, and no gain could be certified.
+"""
+_DRAWS = np.random.RandomState(0).standard_normal((4099, 2))  # a stream that NumPy keeps fixed
+_MIXER = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0])
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -29,7 +38,7 @@ class Rows:
     drive: Array
     """(N, 4)"""
     usable: NDArray[np.bool_]
-    """(N,): the filter had settled, and the poses were measured."""
+    """(N,): the filter had settled, and the poses were measured and not seen before."""
 
 
 class Regressor:
@@ -39,6 +48,7 @@ class Regressor:
         self._estimator = Estimator(config)
         self._held = np.empty((0, COLUMNS))  # the last valid row, and any invalid ones after it
         self._age = 0
+        self._seen = np.zeros(2**17, np.int64)  # a hash table of the last half hour's poses
 
     def rows(self, samples: Samples) -> Iterator[Rows]:
         """The unbroken stretches in `samples`. A gap, or time that jumps, restarts the filter."""
@@ -61,10 +71,20 @@ class Regressor:
         measured, valid = samples.measured, samples.valid
         for column in measured.T if not valid.all() else ():
             column[:] = np.interp(samples.t, samples.t[valid], column[valid])
+        marks = (measured[1:] * _MIXER).sum(axis=1).view(np.int64)
+        slots = marks % (len(self._seen) - 1)
+        fresh = self._seen[slots] != marks
+        fresh[np.setdiff1d(np.arange(len(marks)), np.unique(marks, return_index=True)[1])] = False
+        self._seen[slots] = marks
+        measured[:, 4:] += (
+            TILT_DITHER * _DRAWS[np.rint(samples.t / PERIOD).astype(np.int64) % len(_DRAWS)]
+        )
         if not self._age:
             self._estimator.reset(measured[0], (measured[1, :4] - measured[0, :4]) / PERIOD)
             self._estimator.apply(samples.inputs[0])
         z, innovation = self._estimator.run(measured[1:], samples.inputs[1:])
         ages = self._age + np.arange(len(z))
         self._age += len(z)
-        return Rows(z, innovation, samples.drive[:-1], (ages >= WARM_UP) & valid[1:] & valid[:-1])
+        return Rows(
+            z, innovation, samples.drive[:-1], (ages >= WARM_UP) & valid[1:] & valid[:-1] & fresh
+        )

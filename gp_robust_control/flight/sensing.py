@@ -28,13 +28,15 @@ class Sensing:
         self.fault = SILENCE
         """Why the last pose was not used; empty if it was."""
         self.now = -math.inf
+        self.guarded = False
+        """Whether a pose must follow from the last one, as it need not while carried by hand."""
         self._noise_free = noise_free
         self._next = math.nan
         self._raw: tuple[float, ...] = ()
         self._lively = False
         self._last: list[float] = []
         self._last_time = -math.inf
-        self._jumped = False
+        self._jumped = ""
 
     @property
     def age(self) -> float:
@@ -105,9 +107,9 @@ class Sensing:
             if self._last:
                 last_yaw = self._last[3]
                 measurement[3] = last_yaw + math.remainder(measurement[3] - last_yaw, math.tau)
-            self.fault = self._implausible(time, measurement, velocity) if airborne else ""
+            self.fault = self._implausible(time, measurement, velocity) if self.guarded else ""
             if not self.fault:
-                self._jumped = False
+                self._jumped = ""
                 return measurement
         return None
 
@@ -115,15 +117,18 @@ class Sensing:
         last, gap = self._last, time - self._last_time
         speed = math.hypot(*velocity)
         reach = 0.04 + speed * (gap + 0.03) + min(3 * gap * gap, 0.12)
-        if gap > COAST and not self._jumped:  # after silence it may be anywhere within reach
+        if gap > COAST:  # after silence it may be anywhere near; after a jump nothing is believed
+            if self._jumped:
+                return self._jumped
             reach += 1.5 * (gap - COAST)
         if not any(measurement[:3]) and any(last[:3]):
             return "the position is exactly zero: motion capture has lost the body"
         if math.dist(measurement[:3], last[:3]) > reach:
-            self._jumped = True
-            return "the position jumps: look for reflections, and check that the unit is metres"
+            self._jumped = "the position jumps: look for reflections, and check the unit"
+            return self._jumped
         turned, tilted = abs(measurement[3] - last[3]), math.dist(measurement[4:], last[4:])
+        tilted /= 1 + max(last[4] * measurement[4] + last[5] * measurement[5], 0.0)  # as an angle
         if turned > min(0.2 + 3 * gap, 1.0) or tilted > min(0.15 + 15 * gap, 1.2):
-            self._jumped = True
-            return "the orientation flips: place the markers less symmetrically"
+            self._jumped = "the orientation flips: place the markers less symmetrically"
+            return self._jumped
         return ""

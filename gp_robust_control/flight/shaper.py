@@ -16,6 +16,8 @@ ADVANCE = expm(PERIOD * _SHIFT).T
 
 _BESSEL = np.array([945.0, 945.0, 420.0, 105.0, 15.0])
 _DURATIONS = np.geomspace(0.4, 6.0, 30)
+_TIMES = np.linspace(0.03, 1.8, 30)
+"""At which a move is checked, in units of its duration."""
 _GROUPS = (slice(0, 2), slice(2, 3), slice(3, 4))
 _SMOOTH = np.array([0.03, 0.15, 1.0])
 """The most that position, velocity and acceleration may differ from their last prediction."""
@@ -30,8 +32,7 @@ def _decay(duration: float, t: float) -> Array:
 _STEP = np.array([_decay(duration, PERIOD) for duration in _DURATIONS])
 _SCALE = _DURATIONS[:, None] ** np.arange(ORDERS)
 _AHEAD = (
-    np.array([_decay(1.0, t) for t in np.linspace(0.03, 1.8, 30)])
-    * (_SCALE[:, :, None] / _SCALE[:, None, :])[:, None]
+    np.array([_decay(1.0, t) for t in _TIMES]) * (_SCALE[:, :, None] / _SCALE[:, None, :])[:, None]
 )
 """(durations, times, ORDERS, ORDERS)"""
 
@@ -94,10 +95,12 @@ class Shaper:
         demands = ahead @ np.vstack([speed, np.divide(needed, self._inputs[index])]).T
         loads = (demands * demands).sum(axis=0).max(axis=(1, 2))
         choice = int(np.argmax(loads <= max(1.0, 1.2 * loads.min())))
-        places = ahead[..., 0] + self._wanted[group, :1, None]
+        wanted = self._wanted[group, :2, None, None]
+        moving = wanted[:, 0] + wanted[:, 1] * _DURATIONS[:, None] * _TIMES
+        places = ahead[..., 0] + np.clip(moving, self._low[group], self._high[group])
         outside = np.maximum(self._low[group] - places, places - self._high[group])
         beyond = np.maximum(outside.max(axis=2) - np.maximum(outside[:, :1, 0], 0.0), 0.0).max(
             axis=0
         )
-        inside = np.flatnonzero(beyond[: choice + 1] <= beyond.min() + 0.02)
-        return int(inside[-1]) if len(inside) else choice
+        options = np.flatnonzero(loads[: choice + 1] <= max(3.0, loads[choice]))
+        return int(options[beyond[options] <= beyond[options].min() + 0.02][-1])

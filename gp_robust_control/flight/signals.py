@@ -98,7 +98,7 @@ class AxisStatus:
     uncertainty: float | None = None
     """The model's relative uncertainty."""
     delay: float | None = None
-    """Estimated command delay, s."""
+    """Dead time of the response, s: the link, the motors and the onset of the on-board loop."""
 
 
 @dataclass(frozen=True)

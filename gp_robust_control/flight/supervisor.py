@@ -43,6 +43,7 @@ class Supervisor:
         self.interventions = 0
         """Rises whenever learned control must give way to the baseline."""
         self.start = np.zeros(4)
+        self._up: Array | None = None
         self._ticks = self._since = self._stalled = 0
         self._troubled = self._calm_at = self._strikes = 0
 
@@ -68,6 +69,7 @@ class Supervisor:
         room, goal = self._config.room, self.start.copy()
         goal[2] = min(goal[2] + self._config.limits.takeoff_height, room.high[2] - room.margin)
         self.lifted = self.level = self.blind = False
+        self._up, self.hazards = None, Hazards(self._config)
         self.reason, self._troubled, self._strikes = "", 0, 0
         self._enter("takeoff", goal)
         return Reply(True, "taking off")
@@ -99,6 +101,9 @@ class Supervisor:
         """One period in the air."""
         self._ticks += 1
         sensing = self._sensing
+        if sensing.age > COAST / 4 and not self.lifted:
+            self._respond(Hazard(Response.MOTORS_OFF, sensing.fault or "the poses have gaps"))
+            return
         if sensing.age > COAST and not self.blind:
             self._respond(Hazard(Response.LAND, sensing.fault or "the poses had a long gap", False))
             self.blind = True
@@ -114,8 +119,7 @@ class Supervisor:
             self._climb()
         if trouble := self._unhealthy():
             self._respond(Hazard(Response.LAND, trouble, False))
-        yaw_error = self._estimator.motion[3, 0] - target[3, 0]
-        if not sensing.fault and (hazard := self.hazards.find(self._estimator, yaw_error, _EVERY)):
+        if not sensing.fault and (hazard := self.hazards.find(self._estimator, target, _EVERY)):
             self._respond(hazard)
         elif self.mode == "flying" and self._ticks > self._calm_at:
             self.goal, self._troubled = None, 0
@@ -151,6 +155,7 @@ class Supervisor:
             self.note(f"motors off: {hazard.reason}")
         elif response == Response.LAND_LEVEL and not self.level:
             self.level = True
+            self.blind |= not self._config.vehicle.thrust_input  # its firmware holds a sink rate
             self.interventions += 1
             self.land()
             self.note(f"landing level: {hazard.reason}")
@@ -159,25 +164,35 @@ class Supervisor:
             self.land()
             self.note(f"landing: {hazard.reason}")
 
+    def righted(self, measurement: list[float]) -> list[float]:
+        """The measurement, or its height along the true vertical once the frame proved wrong."""
+        if self._up is None or not self.active:
+            return measurement
+        height = float((measurement[:3] - self.start[:3]) @ self._up)
+        return [*self.start[:2], self.start[2] + height, *measurement[3:]]
+
     def _climb(self) -> None:
         assert self.goal is not None
-        position, velocity, _ = self._estimator.motion.T
+        position, velocity, acceleration = self._estimator.motion[:3].T
         elapsed = (self._ticks - self._since) * PERIOD
         patience = 4.0 if self._config.vehicle.thrust_input else 8.0
-        if not self.lifted and (away := math.dist(position[:2], self.start[:2])) > 0.5:
+        moved = position - self.start[:3]
+        distance = math.hypot(*moved)
+        up = moved / max(distance, 1e-9)
+        speed = float(velocity @ up)
+        if distance > 0.4 and up[2] < 0.5 and speed > 0.5 and acceleration @ up > -1.0:
+            # It surely went up, so that is the direction to land along.
+            self._up, self.lifted = up, True
+            raw = [*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]]
+            self._estimator.reset(self.righted(raw), np.array([0.0, 0.0, speed, 0.0]))
+            self._respond(Hazard(Response.LAND_LEVEL, "it moved but did not rise: make z point up"))
+        elif math.hypot(*moved[:2]) > 0.5 and math.hypot(*velocity[:2]) > 0.9:
             self._respond(
-                Hazard(Response.LAND_LEVEL, "it moved but did not rise: is the frame z-up?")
+                Hazard(Response.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
             )
-            self.start[2] -= away
-            self.blind = True
         elif not self.lifted and elapsed > patience:
-            self._respond(
-                Hazard(
-                    Response.LAND_LEVEL,
-                    "no lift-off: check vehicle.mass, the propellers and the pose",
-                )
-            )
-            self.blind = True
+            reason = "no lift-off: check vehicle.mass, the propellers and the pose"
+            self._respond(Hazard(Response.MOTORS_OFF, reason))
         elif self.lifted and (
             (abs(position[2] - self.goal[2, 0]) < 0.08 and abs(velocity[2]) < 0.25)
             or elapsed > 2 * patience
@@ -187,9 +202,8 @@ class Supervisor:
     def _descend(self, target: Array, height: float) -> None:
         assert self.goal is not None
         (x, y, z, _), velocity, _ = self._estimator.motion.T.tolist()
-        rate = SINK_RATE * (2 if self.level else 1)
         self.goal = self.goal.copy()
-        self.goal[2, :2] = self.goal[2, 0] - rate * PERIOD, -rate
+        self.goal[2, :2] = self.goal[2, 0] - SINK_RATE * PERIOD, -SINK_RATE
         # It may have taken off from a table: away from the start, only the floor is sure.
         floor = self._config.room.low[2]
         known = self.start[2] < floor + 0.15 or math.dist((x, y), self.start[:2]) < 0.15

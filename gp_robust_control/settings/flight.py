@@ -60,7 +60,7 @@ class LearningSettings(Section):
 
     shadow: bool = setting(False, "", "Compute and check gains, but keep flying the baseline.")
     excitation: float = setting(
-        0.8,
+        0.7,
         "",
         "Rms of the excitation, where 1 is 0.1 rad of tilt, 1 m/s² of thrust, 0.3 m/s of climb "
         "and 0.5 rad/s of yaw rate.",
