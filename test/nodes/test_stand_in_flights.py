@@ -6,6 +6,7 @@ import pytest
 from ros_harness import Flight, fly_until_certified, stand_in
 
 from gp_robust_control.flight.signals import Motors
+from gp_robust_control.logs import topics
 
 pytestmark = pytest.mark.realtime
 ALL_BUT_CONTROL = ("display", "guidance", "learner", "synthesis", "recorder")
@@ -18,6 +19,8 @@ def rehearsal(folder, *arguments, **options):
         Flight(folder, backend="hardware", config=config, **options) as flight,
     ):
         flight.ready()
+        # A controller that has only just started may not have discovered the bridge yet.
+        flight.wait(lambda: len(flight.seen[topics.COMMAND]) > 160, 20, "two seconds of commands")
         assert {command.motors for command in flight.commands} == {Motors.OFF}
         yield flight
 
