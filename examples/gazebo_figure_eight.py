@@ -1,4 +1,4 @@
-"""Fly the demo's mission in Gazebo with each controller, and draw the figure eights.
+"""Fly the demo's mission in Gazebo, and draw its figure eights beside a tuned PID's.
 
 Needs `make gazebo-install`. Usage: python examples/gazebo_figure_eight.py [PICTURE.png]
 """
@@ -12,12 +12,19 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from gp_robust_control import Autopilot, load_config
+from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.experiments.mission import EIGHT_RAMP, EIGHT_RATE, Mission
+from gp_robust_control.experiments.mission import (
+    CENTRE,
+    EIGHT_DURATION,
+    EIGHT_RAMP,
+    EIGHT_RATE,
+    Mission,
+    figure_eight,
+)
 from gp_robust_control.experiments.pid import GeometricPid
-from gp_robust_control.flight.signals import PERIOD, Status
+from gp_robust_control.flight.signals import PERIOD, ControllerName, Status
 from gp_robust_control.vehicles.gazebo import GazeboVehicle
 
 VEHICLES = {"crazyflie": "Crazyflie", "ardrone": "AR.Drone 2.0"}
@@ -54,10 +61,10 @@ class Result(NamedTuple):
     touchdown_speed: float
 
 
-def fly(kind: str, controller: str) -> Result:
+def fly(kind: str, controller: ControllerName) -> Result:
     """One mission in lockstep, with the shipped config."""
     config = load_config(kind)
-    pilot = Autopilot(config, GeometricPid(config) if controller == "pid" else controller)
+    pilot = Autopilot(config, controller)
     mission, rows, certified_after = Mission(), defaultdict(list), None
     with closing(GazeboVehicle(config)) as vehicle:
         flight = Lockstep(pilot, vehicle)
@@ -71,12 +78,30 @@ def fly(kind: str, controller: str) -> Result:
             if status.certified and certified_after is None:
                 certified_after = len(rows["explore"]) * PERIOD
             flight.step(order.reference)
-    if mission.failure:
-        sys.exit(f"{kind}, {controller}: the flight ended early: {mission.failure}")
-    before, after = (Eight(*np.swapaxes(rows[f"{n}/eight"], 0, 1)) for n in ("before", "after"))
+    if trouble := mission.failure or status.reason:
+        sys.exit(f"{kind}, {controller}: {trouble}")
+    before, after = (
+        Eight(*np.array(rows[f"{stage}/eight"]).swapaxes(0, 1)) for stage in ("before", "after")
+    )
     return Result(
         before, after, certified_after, status, vehicle.on_ground, vehicle.touchdown_speed
     )
+
+
+def fly_pid(kind: str) -> Eight:
+    """The PID's eight, from a settled hover: steps and excitation would leave it ringing."""
+    config = load_config(kind)
+    pilot, rows = Autopilot(config, GeometricPid(config)), []
+    with closing(GazeboVehicle(config)) as vehicle:
+        flight = Lockstep(pilot, vehicle)
+        pilot.takeoff()
+        flight.fly(15.0, Reference(CENTRE))
+        for reference in map(figure_eight, flight.seconds(EIGHT_DURATION)):
+            rows.append((vehicle.truth.position, reference.position))
+            flight.step(reference)
+    if pilot.status.reason:
+        sys.exit(f"{kind}, PID: {pilot.status.reason}")
+    return Eight(*np.array(rows).swapaxes(0, 1))
 
 
 def draw(eights: dict[str, dict[str, Eight]], path: str) -> None:
@@ -110,11 +135,11 @@ def main() -> None:
     """Print a line for each vehicle, and draw the picture if a path is given."""
     eights = {}
     for kind, name in VEHICLES.items():
-        robust, pid, other = (fly(kind, each) for each in ("robust", "pid", "backstepping"))
-        eights[kind] = dict(zip(COLOURS, (robust.before, pid.after, robust.after), strict=True))
+        robust, pid, other = fly(kind, "robust"), fly_pid(kind), fly(kind, "backstepping")
+        eights[kind] = dict(zip(COLOURS, (robust.before, pid, robust.after), strict=True))
         errors = ", ".join(f"{label} {eight.rms:.1f}" for label, eight in eights[kind].items())
         print(f"{name}, RMS error in mm: {errors}, backstepping {other.after.rms:.1f}")
-        print(f"  after learning / tuned PID: {robust.after.rms / pid.after.rms:.2f}")
+        print(f"  after learning / tuned PID: {robust.after.rms / pid.rms:.2f}")
         if robust.certified_after is not None:
             print(f"  certified after {robust.certified_after:.1f} s of exploring")
     if len(sys.argv) > 1:

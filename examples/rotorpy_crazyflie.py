@@ -63,7 +63,7 @@ class Flight:
         """Fly along `path`, and return the true RMS position error in metres."""
         squares = []
         for t in np.arange(0, seconds, PERIOD):
-            squares.append(np.sum((self.state["x"] - path(t).position) ** 2))
+            squares.append(np.sum((self.state["x"] - np.asarray(path(t).position)) ** 2))
             self.step(path(t))
         return float(np.sqrt(np.mean(squares)))
 

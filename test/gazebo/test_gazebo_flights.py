@@ -20,14 +20,13 @@ def flown(kind, controller):
 @pytest.mark.gazebo
 @pytest.mark.parametrize("kind", ["crazyflie", "ardrone"])
 def test_it_certifies_improves_and_halves_the_tuned_pids_error(installation, kind, tmp_path):
-    robust, pid = flown(kind, "robust"), EXAMPLE["fly"](kind, "pid")
-    assert not pid.status.reason, "the supervisor took over from the PID"
+    robust, pid = flown(kind, "robust"), EXAMPLE["fly_pid"](kind)
     assert 0 < robust.certified_after < 12
     assert robust.status.certified
     assert robust.after.rms < 0.5 * robust.before.rms
-    assert robust.after.rms <= 0.5 * pid.after.rms
+    assert robust.after.rms <= 0.5 * pid.rms
 
-    eights = dict(zip(EXAMPLE["COLOURS"], (robust.before, pid.after, robust.after), strict=True))
+    eights = dict(zip(EXAMPLE["COLOURS"], (robust.before, pid, robust.after), strict=True))
     picture = tmp_path / "eights.png"
     EXAMPLE["draw"](dict.fromkeys(EXAMPLE["VEHICLES"], eights), str(picture))
     assert 20_000 < picture.stat().st_size < 200_000
