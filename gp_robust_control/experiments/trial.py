@@ -114,7 +114,8 @@ class Flight(Lockstep):
                 math.dist(self.simulator.truth.position, np.asarray(reference.position)) ** 2
             )
             self.step(reference)
-        return math.sqrt(np.mean(squares)) if self.flying else math.inf
+        own = self.flying and not self.pilot.control.barred  # else the supervisor took over
+        return math.sqrt(np.mean(squares)) if own else math.inf
 
     def endure(self, name: str, seconds: float, final_scale: float | None = None) -> None:
         """Hover, with the thrust moving to `final_scale` over the first half, then take stock."""
@@ -173,8 +174,7 @@ def run_trial(config: Config, controller: ControllerName, hover: float) -> Outco
             peer = Flight(config, "baseline")
             for index, gain in enumerate(gains):
                 peer.pilot.control.law.switch(index, gain)
-            error = peer.eight(10.0)
-            outcome.eights[name] = error if peer.pilot.control.law.gains == gains else math.inf
+            outcome.eights[name] = peer.eight(10.0)
     elif controller == "backstepping":
         untaught = Flight(updated(config, backstepping={"learn": False}), controller)
         outcome.eights["without learning"] = untaught.eight(10.0)

@@ -17,7 +17,7 @@ from gp_robust_control.flight.feedback import fixed_gain
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
 from gp_robust_control.settings import Config, updated
 
-EXTRA_DELAY = 0.02
+EXTRA_DELAY = 0.04
 """The baseline must also be safe with this much more delay than any vehicle of the fleet, s."""
 SLOW_MOTORS = 0.08
 """And with motors as slow as a worn Crazyflie's, s."""

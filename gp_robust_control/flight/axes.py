@@ -55,13 +55,16 @@ class Tuning:
     """Nominal deceleration for a unit of velocity, 1/s."""
     gain_drift: float
     """Relative change of the input gain that every certificate must tolerate."""
+    memories: tuple[float, ...] = MEMORIES
+    """Yaw has only short ones: it has little torque, and cancelling a lasting disturbance
+    through a saturated motor makes it swing."""
 
 
 TUNINGS: dict[Kind, Tuning] = {
     "tilt": Tuning(14.0, 0.5, 14.0, 0.1, GRAVITY, 0.4, 0.05),
     "thrust": Tuning(14.0, 0.5, 14.0, 1.0, 1.0, 0.4, 0.12),
     "climb": Tuning(14.0, 0.5, 14.0, 0.3, 3.0, 3.4, 0.12),
-    "yaw": Tuning(14.0, 0.7, 2.0, 0.5, 8.0, 8.0, 0.05),
+    "yaw": Tuning(14.0, 0.7, 2.0, 0.35, 8.0, 8.0, 0.1, MEMORIES[2:]),
 }
 TILT_FILTER = (22.0, 0.7)
 TILT_DRIFT_POLE = 0.3

@@ -44,7 +44,8 @@ class Control:
         self._supervisor, self._guidance = supervisor, guidance
         self.law, self.other = LinearLaw(config), other
         self.engagement = Engagement(config, self.law)
-        self.shaper = Shaper(config)
+        self.shaper = Shaper(config, self.law.gains)
+        self._paced = list(self.law.gains)
         self._excitation, self._monitor = Excitation(config), Monitor(config)
         self._actuation = Actuation(config)
         self._units = [axis.tuning.unit for axis in axes_of(config)]
@@ -77,7 +78,7 @@ class Control:
         self.engagement.disengage()
         self.law.reset()
         self._estimator.reset([*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]])
-        self.shaper.reset(self._estimator.motion[:, :1])
+        self.shaper.reset(self._estimator.motion[:, 0])
         self._guidance.hold(self._supervisor.goal[:, 0])
         self._other_flies, self._descent, self._impulse = False, None, 0j
         self._excitation.remaining = [0.0] * 4
@@ -112,6 +113,9 @@ class Control:
             alarms[changed] = "new samples contradict the model"
         for index, cause in alarms.items():
             self._relearn(index, cause)
+        if self._paced != self.law.gains:
+            self._paced = list(self.law.gains)
+            self.shaper.adapt(self._paced)
         if self._supervisor.mode != "flying":
             return
         self.engagement.engage()
@@ -132,7 +136,8 @@ class Control:
             self.roll_back(f"{supervisor.reason}; call explore to go on learning")
             assert supervisor.goal is not None
             self._guidance.hold(supervisor.goal[:, 0])
-            self.shaper.reset(supervisor.goal[:, :1])
+            self.shaper.reset(supervisor.goal[:, 0])
+            law.hurry()
 
         extra, wanted = _QUIET, supervisor.goal
         if wanted is None:
@@ -140,7 +145,7 @@ class Control:
                 pushes = self._guidance.steer(self.stick, estimator.motion[3, 0])
                 extra = [unit * push for unit, push in zip(self._units, pushes, strict=True)]
             wanted = self._guidance.wanted(time)
-        target = self.shaper.step(wanted, [gain.needed for gain in law.gains])
+        target = self.shaper.step(wanted, landing=supervisor.mode == "landing")
         errors = self._errors()
         if wanted is not supervisor.goal and (probe := self._probe(errors)):
             extra = [a + b for a, b in zip(extra, probe, strict=True)]
@@ -188,7 +193,7 @@ class Control:
         for index, (error, leash) in enumerate(zip(errors, LEASH, strict=True)):
             if abs(error) > leash:
                 errors[index] = math.copysign(leash, error)
-                self.shaper.drag(index, error - errors[index])
+                self.shaper.target[index, 0] += error - errors[index]
         cos, sin = estimator.turn[0, :2].tolist()
         x, y, z, yaw = errors
         return [cos * x + sin * y, cos * y - sin * x, z, yaw]

@@ -30,7 +30,7 @@ class Gain:
         self.plant, self.bound = plant, bound
         self.integral = float(K[0, -1])
         self.feedback = K[0, :-1] @ plant.axis.coordinates(plant.model.history)[0]
-        Z = plant.inverse()
+        Z = self.following = plant.inverse()
         self.needed = Z[INPUT]
         """(ORDERS,): the input that each derivative of the reference takes."""
         self.row = np.r_[self.feedback, self.needed - self.feedback @ Z]
@@ -77,9 +77,9 @@ class LinearLaw:
         """`now`, averaged over the last two seconds or so."""
 
     def switch(self, index: int, gain: Gain) -> None:
-        """Change a gain without moving either the command now or its average."""
+        """Change a gain without moving either the command now or the one at rest."""
         difference = self.gains[index].row - gain.row
-        steady = float(difference @ self.average[index])
+        steady = float(difference[: WIDTH + 1] @ self._equilibrium(index))
         self.trims[index] += steady
         self._handover[index] += float(difference @ self.now[index]) - steady
         self.gains[index] = gain
@@ -87,9 +87,13 @@ class LinearLaw:
 
     def match(self, index: int, value: float) -> None:
         """Take over from another controller, whose last input on this axis was `value`."""
-        row, average = self.gains[index].row, self.average[index]
-        self.trims[index] = float(average[INPUT] - row @ average)
+        row, rest = self.gains[index].row, self._equilibrium(index)
+        self.trims[index] = float(rest[INPUT] - row[: WIDTH + 1] @ rest)
         self._handover[index] = value - self.trims[index] - float(row @ self.now[index])
+
+    def hurry(self) -> None:
+        """End any handover at once."""
+        self._handover = [0.0] * 4
 
     def control(self, estimator: Estimator, target: Array) -> tuple[list[float], list[float]]:
         """The four inputs, and the part of each that the reference alone takes."""
@@ -125,10 +129,12 @@ class LinearLaw:
         return expected
 
     def hover(self) -> list[float]:
-        """The inputs that would hold the vehicle still: the average, less what moved it."""
-        hover = []
-        for gain, average in zip(self.gains, self.average[:, : WIDTH + 1], strict=True):
-            axis = gain.plant.axis
-            motion = gain.needed[1:3] @ [axis.velocity @ average, axis.acceleration @ average]
-            hover.append(float(average[INPUT] - motion))
-        return hover
+        """The inputs that would hold the vehicle still."""
+        return [float(self._equilibrium(index)[INPUT]) for index in range(4)]
+
+    def _equilibrium(self, index: int) -> Array:
+        """The z of resting at the origin: the recent average, less what the motion took."""
+        gain, average = self.gains[index], self.average[index, : WIDTH + 1]
+        axis = gain.plant.axis
+        motion = [axis.position @ average, axis.velocity @ average, axis.acceleration @ average]
+        return average - gain.following[:, :3] @ motion

@@ -1,4 +1,4 @@
-"""What the user wants, kept inside the room and the speed limit."""
+"""What the user wants: a stream of references, or a gamepad's sticks."""
 
 import math
 
@@ -8,16 +8,14 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.plant import ORDERS
 from gp_robust_control.flight.shaper import ADVANCE
-from gp_robust_control.flight.signals import GRAVITY, PERIOD, Reference, Stick
+from gp_robust_control.flight.signals import PERIOD, Reference, Stick
 from gp_robust_control.settings import Config
 
 EXTRAPOLATE = 0.15
 """A moving reference runs on for this long without an update, then holds its last position, s."""
-_PLAUSIBLE = np.array([60.0, 200.0, 1000.0])
-"""The largest jerk, snap and crackle that are believed."""
+_PLAUSIBLE = (10.0, 60.0, 200.0, 1000.0)
+"""The largest acceleration, jerk, snap and crackle that are believed."""
 _POWERS = np.maximum(np.subtract.outer(np.arange(ORDERS), np.arange(ORDERS)), 0)
-_BRAKING = 2.5  # m/s²
-_REACTION = 0.25  # s
 
 
 class Guidance:
@@ -27,24 +25,19 @@ class Guidance:
         room, limits = config.room, config.limits
         self._low = [low + room.margin for low in room.low]
         self._high = [high - room.margin for high in room.high]
-        self._slack = room.margin / 2
         self._limits = limits
-        self._climb = limits.speed if config.vehicle.thrust_input else limits.climb_rate
-        self._sideways, self._upward = GRAVITY * math.tan(limits.tilt), limits.thrust - GRAVITY
         self._rows = np.zeros((4, ORDERS))
-        self._goal = np.zeros(4)
         self._given = -math.inf
         self._pushed = [0.0] * 4
 
     @property
     def reference(self) -> Reference:
-        """What is wanted now, before the limits."""
+        """What is wanted now."""
         position, velocity, acceleration, jerk = self._rows[:3, :4].T.copy()
         return Reference(position, velocity, acceleration, jerk, float(self._rows[3, 0]))
 
     def hold(self, place: Array) -> None:
         """Want to stay at x, y, z, yaw."""
-        self._goal = np.array(place)
         self._rows = np.zeros((4, ORDERS))
         self._rows[:, 0] = place
         self._given = -math.inf
@@ -63,14 +56,25 @@ class Guidance:
                 raise ValueError("it is not finite")
         except (TypeError, ValueError) as error:
             raise InputError(f"the reference cannot be flown: {error}") from error
-        if 1e-3 < gap < EXTRAPOLATE and last[:3, 2].any() and rows[:3, 2].any():
+        if 1e-3 < gap < EXTRAPOLATE and last[:3, 1].any() and rows[:3, 1].any():
             # The feed-forward through a slow attitude loop needs more derivatives than are given.
-            share = min(gap / 0.025, 1.0)
-            for order in range(4 if rows[:3, 3].any() else 3, ORDERS):
-                slope = (rows[:3, order - 1] - last[:3, order - 1]) / gap
-                if np.abs(slope).max() < _PLAUSIBLE[order - 3]:
-                    rows[:3, order] = last[:3, order] + share * (slope - last[:3, order])
-        self._rows, self._goal, self._given = rows, rows[:, 0], now
+            now_rows, last_rows, share = (
+                rows[:3].T.tolist(),
+                last[:3].T.tolist(),
+                min(gap / 0.02, 1),
+            )
+            first = 4 if any(now_rows[3]) else 3 if any(now_rows[2]) else 2
+            for order in range(first, min(first + 2, ORDERS)):
+                slopes = [
+                    (a - b) / gap
+                    for a, b in zip(now_rows[order - 1], last_rows[order - 1], strict=True)
+                ]
+                if math.hypot(*slopes) < _PLAUSIBLE[order - 2]:
+                    now_rows[order] = [
+                        b + share * (a - b) for a, b in zip(slopes, last_rows[order], strict=True)
+                    ]
+            rows[:3].T[:] = now_rows
+        self._rows, self._given = rows, now
 
     def steer(self, stick: Stick, heading: float) -> list[float]:
         """Move the goal by one period of `stick`. Returns its recent change, to add as a push."""
@@ -83,7 +87,7 @@ class Guidance:
             limits.climb_rate / 2 * up,
             limits.yaw_rate / 2 * turn,
         )
-        goal = self._goal + PERIOD * np.array(velocity)
+        goal = self._rows[:, 0] + PERIOD * np.array(velocity)
         goal[:3] = np.clip(goal[:3], self._low, self._high)
         self.hold(goal)
         self._pushed = [
@@ -92,27 +96,11 @@ class Guidance:
         return [new - old for new, old in zip(stick, self._pushed, strict=True)]
 
     def wanted(self, now: float) -> Array:
-        """(4, ORDERS) at the time `now`. An axis that would leave the room holds at its edge."""
-        ahead, rows = now - self._given, self._rows
+        """(4, ORDERS) at the time `now`."""
+        ahead = now - self._given
         if ahead > EXTRAPOLATE:
             if self._given > -math.inf:
-                self.hold(self._goal)
-                rows = self._rows
+                self.hold(self._rows[:, 0])
         elif abs(ahead) > 1e-6:
-            rows = rows @ (ADVANCE * (ahead / PERIOD) ** _POWERS)
-        motion = rows[:3, :2].tolist()
-        (_, vx, ax), (_, vy, ay), (_, vz, az) = rows[:3, :3].tolist()
-        # What the vehicle cannot fly counts as a goal to reach, not as a motion to copy.
-        too_fast = math.hypot(vx, vy, vz) > 1.01 * self._limits.speed or abs(vz) > self._climb
-        too_fast |= math.hypot(ax, ay) > self._sideways or abs(az) > self._upward
-        for axis, ((position, velocity), low, high) in enumerate(
-            zip(motion, self._low, self._high, strict=True)
-        ):
-            stop = position + velocity * (_REACTION + abs(velocity) / (2 * _BRAKING))
-            if too_fast or not (
-                low <= position <= high and low - self._slack <= stop <= high + self._slack
-            ):
-                rows = rows.copy()
-                rows[axis] = 0.0
-                rows[axis, 0] = min(max(position, low), high)
-        return rows
+            return self._rows @ (ADVANCE * (ahead / PERIOD) ** _POWERS)
+        return self._rows

@@ -69,8 +69,9 @@ class Monitor:
                 continue
             cost, bound = costs[index], gain.bound
             # An instability keeps growing, where a bump has peaked within two comparisons.
-            growing = cost > max(EXCESS * bound + allowances[index], self._last[index])
-            self._growing[index] = (self._growing[index] + 1) * growing
+            excess = cost / (EXCESS * bound + allowances[index])
+            growing = excess > 1 and cost > self._last[index]
+            self._growing[index] = (self._growing[index] + 1 + (excess > 10)) * growing
             self._last[index] = cost
             ratio = min(cost / (bound + allowances[index] - 0.9 * floors[index]), 10.0)
             self._usual[index] += (ratio - self._usual[index]) / 32  # over about 8 s

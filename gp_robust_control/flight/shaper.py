@@ -1,106 +1,137 @@
-"""Reference shaping: jumps become moves that the vehicle can fly without saturating."""
+"""Reference shaping: a smooth target that stays in the room and that the vehicle can fly.
 
+A leading point chases the reference within limits on speed and acceleration, and brakes before a
+wall. The target is that point through three equal lags. So it is an average of places where the
+point has been, and keeps every limit that the point keeps. The point chases the reference as it
+will be after those lags, so a reference within the limits passes unchanged.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import expm
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.flight.feedback import Gain
 from gp_robust_control.flight.plant import ORDERS
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
 from gp_robust_control.settings import Config
 
-_SHIFT = np.eye(ORDERS, k=1)
-ADVANCE = expm(PERIOD * _SHIFT).T
+ADVANCE = expm(PERIOD * np.eye(ORDERS, k=1)).T
 """Moves rows of a position and its derivatives on by one period."""
 
-_BESSEL = np.array([945.0, 945.0, 420.0, 105.0, 15.0])
-_DURATIONS = np.geomspace(0.4, 6.0, 30)
-_TIMES = np.linspace(0.03, 1.8, 30)
-"""At which a move is checked, in units of its duration."""
-_GROUPS = (slice(0, 2), slice(2, 3), slice(3, 4))
-_SMOOTH = np.array([0.03, 0.15, 1.0])
-"""The most that position, velocity and acceleration may differ from their last prediction."""
-
-
-def _decay(duration: float, t: float) -> Array:
-    """(ORDERS, ORDERS): where a row of errors is after t, under a fifth-order Bessel filter."""
-    closing = np.vstack([np.eye(5), -_BESSEL / duration ** np.arange(5, 0, -1)])
-    return np.pad(closing @ expm(t * closing[1:]), ((0, 0), (0, 1))).T
-
-
-_STEP = np.array([_decay(duration, PERIOD) for duration in _DURATIONS])
-_SCALE = _DURATIONS[:, None] ** np.arange(ORDERS)
-_AHEAD = (
-    np.array([_decay(1.0, t) for t in _TIMES]) * (_SCALE[:, :, None] / _SCALE[:, None, :])[:, None]
+_CLOSING = 8.0
+"""The rate at which the last of a distance is closed, 1/s."""
+_FIRMNESS = 32.0
+"""The rate at which the leading point takes up a velocity, 1/s."""
+_GROUPS = ((0, 1), (2,), (3,))
+_LAGS = np.geomspace(0.06, 0.35, 12)
+_t = np.linspace(0.2, 8.0, 40)[:, None]
+_REVERSAL = (
+    2
+    * np.exp(-_t)
+    * np.hstack([1 + _t + _t**2 / 2, -(_t**2) / 2, _t**2 / 2 - _t, 2 * _t - 1 - _t**2 / 2])
 )
-"""(durations, times, ORDERS, ORDERS)"""
+_REVERSAL = (_REVERSAL - [1, 0, 0, 0]) / _LAGS[:, None, None] ** np.arange(4)
+"""(lags, times, 4): the target's acceleration and its derivatives as the point's goes from 1 to -1."""
+
+
+@dataclass(frozen=True)
+class _Pace:
+    lag: float
+    acceleration: float
+    """For catching up."""
+    braking: float
+    """Before a wall."""
+
+
+def _approach(distance: float, acceleration: float) -> float:
+    """The speed from which `acceleration` stops within `distance`, and ends gently."""
+    gentle = acceleration / _CLOSING
+    return math.sqrt(2 * acceleration * max(distance, 0.0) + gentle * gentle) - gentle
+
+
+def _limited(vector: Sequence[float], most: float) -> Sequence[float]:
+    size = math.hypot(*vector)
+    return vector if size <= most else [each * most / size for each in vector]
 
 
 class Shaper:
-    """The target is the wanted reference plus an offset that takes up its jumps and then decays.
+    """Shapes x and y together, height, and yaw."""
 
-    A smooth reference passes unchanged. After a jump the decay is the fastest for which the
-    model's feed-forward stays within a share of the input limits.
-    """
-
-    def __init__(self, config: Config) -> None:
-        limits = config.limits
-        spare = (
-            min(limits.thrust - GRAVITY, 5.0) if config.vehicle.thrust_input else limits.climb_rate
+    def __init__(self, config: Config, gains: Sequence[Gain]) -> None:
+        limits, room, thrust = config.limits, config.room, config.vehicle.thrust_input
+        spare = min(limits.thrust - GRAVITY, 4.0)
+        self._speeds = (
+            limits.speed,
+            limits.climb_rate * (1.0 if thrust else 0.8),
+            0.7 * limits.yaw_rate,
         )
-        self._inputs = (0.7 * limits.tilt, 0.6 * spare, 0.7 * limits.yaw_rate)
-        self._speeds = (limits.speed, limits.climb_rate, 0.7 * limits.yaw_rate)
-        room = config.room
-        self._low = np.append(np.add(room.low, room.margin / 2), -np.inf)[:, None, None]
-        self._high = np.append(np.subtract(room.high, room.margin / 2), np.inf)[:, None, None]
-        self._steps = np.array([_STEP[0]] * 4)
-        self.target = np.zeros((4, ORDERS))
+        self._most = (0.9 * GRAVITY * math.tan(limits.tilt), spare if thrust else 2.5, 4.0)
+        self._inputs = (
+            limits.tilt,
+            0.9 * (spare if thrust else limits.climb_rate),
+            0.5 * limits.yaw_rate,
+        )
+        self._low = [low + room.margin for low in room.low] + [-math.inf]
+        self._high = [high - room.margin for high in room.high] + [math.inf]
+        self._both = np.zeros((4, 2, ORDERS))
+        self.target = self._both[:, 0]
         """Position and its derivatives for x, y, z and yaw, in the room's frame."""
-        self._wanted = np.zeros((4, ORDERS))
-        self._offset = np.zeros((4, 1, ORDERS))
+        self._leads = np.zeros((4, ORDERS, 3))
+        self.adapt(gains)
 
-    def reset(self, motion: Array) -> None:
-        """Start from (4, k) positions and derivatives."""
-        self._offset[:] = self._wanted[:] = 0.0
-        self._wanted[:, : motion.shape[1]] = motion
-        self.target = self._wanted.copy()
+    def reset(self, place: Array) -> None:
+        """Rest at x, y, z, yaw."""
+        self.target[:] = 0.0
+        self.target[:, 0] = place
 
-    def step(self, wanted: Array, needed: Sequence[Array]) -> Array:
-        """Follow `wanted` (4, ORDERS), given the input that each axis needs per derivative."""
-        self._offset = self._offset @ self._steps
-        offset = self._offset[:, 0]
-        jump = (self._wanted @ ADVANCE - wanted)[:, :3]
-        self._wanted = wanted
-        if jump.any():
-            rough = (np.abs(jump) > _SMOOTH).any(axis=1) | ~wanted[:, 1:].any(axis=1)
-            rough &= jump.any(axis=1)
-            if rough.any():
-                offset[rough, :3] += jump[rough]
-                for index, group in enumerate(_GROUPS):
-                    if rough[group].any():
-                        self._steps[group] = _STEP[self._fastest(index, needed[group])]
-        self.target = wanted + offset
+    def adapt(self, gains: Sequence[Gain]) -> None:
+        """Take the pace that makes a 1 m move soonest, with the models' feed-forward unsaturated."""
+        self._paces = []
+        for group, most, budget in zip(_GROUPS, self._most, self._inputs, strict=True):
+            # Without a learned model the feed-forward may be off by a half, and the vehicle
+            # overshoots its target, the more the harder it brakes.
+            learned = all(gains[axis].bound is not None for axis in group)
+            peaks = np.abs(_REVERSAL @ np.array([gains[axis].needed[2:] for axis in group]).T)
+            usable = budget * (1.0 if learned else 0.7)
+            accelerations = np.minimum(usable / peaks.max(axis=(1, 2)), 0.8 * most)
+            best = np.argmin(2 / np.sqrt(accelerations) + 4 * _LAGS)
+            lag, acceleration = float(_LAGS[best]), float(accelerations[best])
+            self._paces.append(_Pace(lag, acceleration, acceleration * (0.7 if learned else 0.3)))
+            for order in range(3):
+                self._leads[group, order : order + 4, order] = 1, 3 * lag, 3 * lag**2, lag**3
+
+    def step(self, wanted: Array, *, landing: bool = False) -> Array:
+        """Move on one period, toward `wanted` (4, ORDERS). Only a landing may reach the floor."""
+        both = self._both
+        both[:, 0], both[:, 1] = self.target @ ADVANCE, wanted
+        leads, changes = (both @ self._leads).tolist(), []
+        for group, pace, speed, most in zip(
+            _GROUPS, self._paces, self._speeds, self._most, strict=True
+        ):
+            points, goals = zip(*(leads[axis] for axis in group), strict=True)
+            gaps = [goal[0] - point[0] for point, goal in zip(points, goals, strict=True)]
+            distance = math.hypot(*gaps)
+            rate = _approach(distance, 0.95 * pace.acceleration) / (distance + 1e-12)
+            velocities = [goal[1] + rate * gap for goal, gap in zip(goals, gaps, strict=True)]
+            copied = [goal[2] for goal in goals]
+            if math.hypot(*velocities) > speed:
+                velocities, copied = list(_limited(velocities, speed)), [0.0] * len(group)
+            chase = [
+                _FIRMNESS * (v - point[1]) for v, point in zip(velocities, points, strict=True)
+            ]
+            pushes = []
+            for axis, (place, velocity, _), copy, push in zip(
+                group, points, copied, _limited(chase, pace.acceleration), strict=True
+            ):
+                low = -math.inf if landing and axis == 2 else self._low[axis]
+                slowest = _FIRMNESS * (-_approach(place - low, pace.braking) - velocity)
+                fastest = _FIRMNESS * (_approach(self._high[axis] - place, pace.braking) - velocity)
+                pushes.append(min(max(copy + push, slowest), fastest))
+            for point, push in zip(points, _limited(pushes, most), strict=True):
+                changes.append((push - point[2]) / pace.lag**3)
+        self.target[:, -1] += changes
         return self.target
-
-    def drag(self, axis: int, distance: float) -> None:
-        """Pull the target toward a vehicle that has fallen behind."""
-        self._offset[axis, 0, 0] += distance
-        self.target[axis, 0] += distance
-
-    def _fastest(self, index: int, needed: Sequence[Array]) -> int:
-        """The shortest duration within the limits; a shorter one if that would leave the room."""
-        group, speed = _GROUPS[index], np.eye(ORDERS)[1] / self._speeds[index]
-        ahead = np.tensordot(self._offset[group, 0], _AHEAD, (1, 2))
-        demands = ahead @ np.vstack([speed, np.divide(needed, self._inputs[index])]).T
-        loads = (demands * demands).sum(axis=0).max(axis=(1, 2))
-        choice = int(np.argmax(loads <= max(1.0, 1.2 * loads.min())))
-        wanted = self._wanted[group, :2, None, None]
-        moving = wanted[:, 0] + wanted[:, 1] * _DURATIONS[:, None] * _TIMES
-        places = ahead[..., 0] + np.clip(moving, self._low[group], self._high[group])
-        outside = np.maximum(self._low[group] - places, places - self._high[group])
-        beyond = np.maximum(outside.max(axis=2) - np.maximum(outside[:, :1, 0], 0.0), 0.0).max(
-            axis=0
-        )
-        options = np.flatnonzero(loads[: choice + 1] <= max(3.0, loads[choice]))
-        return int(options[beyond[options] <= beyond[options].min() + 0.02][-1])

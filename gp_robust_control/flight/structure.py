@@ -11,7 +11,6 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.flight.axes import (
     INPUT,
     MAX_HISTORY,
-    MEMORIES,
     VELOCITY,
     WIDTH,
     Axis,
@@ -91,7 +90,7 @@ def likeliest_memory(axis: Axis, history: int, current: float, moments: Array) -
         squares = _fit(axis.channels(history, memory)[0], moments)[1]
         return float(moments[-1, -1] / 2 * math.log(squares) - _EVIDENCE * (memory == current))
 
-    return min(MEMORIES, key=misfit)
+    return min(axis.tuning.memories, key=misfit)
 
 
 def _fit(channel: Channel, moments: Array) -> tuple[Array, float]:

@@ -116,7 +116,7 @@ class Supervisor:
         if self._ticks % _EVERY or not self.active:
             return
         if self.mode == "takeoff":
-            self._climb()
+            self._climb(target)
         if trouble := self._unhealthy():
             self._respond(Hazard(Response.LAND, trouble, False))
         if not sensing.fault and (hazard := self.hazards.find(self._estimator, target, _EVERY)):
@@ -131,7 +131,7 @@ class Supervisor:
 
     def _stopping_place(self) -> Array:
         room, motion = self._config.room, self._estimator.motion
-        place = motion[:, 0] + 0.3 * motion[:, 1]
+        place = motion[:, 0] + 0.2 * motion[:, 1]
         if self.lifted:
             place[:2] = np.maximum(place[:2], np.add(room.low[:2], room.margin))
             place[:3] = np.minimum(place[:3], np.subtract(room.high, room.margin))
@@ -171,7 +171,7 @@ class Supervisor:
         height = float((measurement[:3] - self.start[:3]) @ self._up)
         return [*self.start[:2], self.start[2] + height, *measurement[3:]]
 
-    def _climb(self) -> None:
+    def _climb(self, target: Array) -> None:
         assert self.goal is not None
         position, velocity, acceleration = self._estimator.motion[:3].T
         elapsed = (self._ticks - self._since) * PERIOD
@@ -180,13 +180,15 @@ class Supervisor:
         distance = math.hypot(*moved)
         up = moved / max(distance, 1e-9)
         speed = float(velocity @ up)
+        # Under thrust a light vehicle runs ahead in height, which is no fault.
+        astray = (position - target[:3, 0])[: 2 if self._config.vehicle.thrust_input else 3]
         if distance > 0.4 and up[2] < 0.5 and speed > 0.5 and acceleration @ up > -1.0:
             # It surely went up, so that is the direction to land along.
             self._up, self.lifted = up, True
             raw = [*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]]
             self._estimator.reset(self.righted(raw), np.array([0.0, 0.0, speed, 0.0]))
             self._respond(Hazard(Response.LAND_LEVEL, "it moved but did not rise: make z point up"))
-        elif math.hypot(*moved[:2]) > 0.5 and math.hypot(*velocity[:2]) > 0.9:
+        elif distance > 0.5 and speed > 1.1 and math.hypot(*astray) > 0.45:
             self._respond(
                 Hazard(Response.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
             )

@@ -63,7 +63,7 @@ class LearningSettings(Section):
         0.7,
         "",
         "Rms of the excitation, where 1 is 0.1 rad of tilt, 1 m/s² of thrust, 0.3 m/s of climb "
-        "and 0.5 rad/s of yaw rate.",
+        "and 0.35 rad/s of yaw rate.",
         ge=0.3,
         le=1.5,
     )
@@ -85,7 +85,7 @@ class CostSettings(Section):
     tilt: float = setting(0.1, "rad", "Commanded tilt.", ge=0.01, le=0.2)
     thrust: float = setting(1.2, "m/s²", "Thrust over mass.", ge=0.1, le=2.5)
     climb_rate: float = setting(0.35, "m/s", "Commanded climb rate.", ge=0.03, le=0.7)
-    yaw_rate: float = setting(0.35, "rad/s", "Commanded yaw rate.", ge=0.03, le=0.8)
+    yaw_rate: float = setting(0.22, "rad/s", "Commanded yaw rate.", ge=0.03, le=0.8)
     damping_time: float = setting(
         0.12, "s", "A velocity costs as much as the error it makes in this time.", ge=0.0, le=1.0
     )
@@ -104,7 +104,9 @@ class BaselineSettings(Section):
     and unexplained acceleration. `gp-robust campaign --tune` derives the defaults.
     """
 
-    tilt: Feedback = setting((0.227, 0.259, 0.0938, 0.314, 0.0169, 0.129), "SI", "x and y.")
-    thrust: Feedback = setting((10.3, 3.19, 10.1, 0.0, 0.0, 0.193), "SI", "Height, by thrust.")
-    climb: Feedback = setting((3.33, 0.56, 0.78, 0.0, 0.0, 0.00478), "SI", "Height, by climb rate.")
-    yaw: Feedback = setting((2.38, 0.202, 1.36, 0.0, 0.0, 0.0), "SI", "Yaw.")
+    tilt: Feedback = setting((0.205, 0.245, 0.0807, 0.309, 0.0191, 0.129), "SI", "x and y.")
+    thrust: Feedback = setting((9.07, 3.06, 8.32, 0.0, 0.0, 0.216), "SI", "Height, by thrust.")
+    climb: Feedback = setting(
+        (3.05, 0.566, 0.758, 0.0, 0.0, 0.00475), "SI", "Height, by climb rate."
+    )
+    yaw: Feedback = setting((1.95, 0.147, 1.01, 0.0, 0.0, 0.0), "SI", "Yaw.")

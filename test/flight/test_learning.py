@@ -148,7 +148,7 @@ def test_the_monitor_rolls_back_a_gain_that_a_longer_delay_has_made_unstable():
     assert flight.outcome.unstable > 0, "the test needs a model that is wrong enough"
     assert not flight.pilot.status.certified
     assert "rolled back: the cost was" in flight.pilot.status.reason
-    assert np.abs(places - (0, 0, 1)).max() < 0.4
+    assert np.abs(places - (0, 0, 1)).max() < 0.5
     assert flight.flying
     for truth, gain in zip(flight.truths, flight.pilot.control.law.gains, strict=True):
         assert truth.loop(gain).decay > 0

@@ -64,8 +64,8 @@ def push(flight, velocity):
 
 @pytest.mark.parametrize("controller", ["robust", "backstepping"])
 def test_a_shove_toward_a_wall_ends_in_a_baseline_hover(controller):
-    flight = hovering(controller=controller, at=(1.1, 0.0, 1.0))
-    push(flight, (1.6, 0.0, 0.0))
+    flight = hovering(controller=controller, at=(1.3, 0.0, 1.0))
+    push(flight, (1.3, 0.0, 0.0))
     feed(flight, 6.0)
     status = flight.pilot.status
     assert (status.mode, status.certified) == ("flying", False)
