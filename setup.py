@@ -45,7 +45,7 @@ setup(
         "jinja2>=3.1",
         "joblib>=1.3",
         "matplotlib>=3.9",
-        "mcap>=1.4",
+        "mcap>=1.6",
         "numpy>=1.26",
         "pydantic>=2.7",
         "rosbags>=0.11",

@@ -85,6 +85,7 @@ class Controller(GraphNode):
         outputs = (topics.COMMAND, topics.STATE, topics.REFERENCE, topics.SAMPLES, topics.STATUS)
         self._send = {t: wire.publisher(self, t).publish for t in (*outputs, wire.POINTS)}
         self._poses = self.subscribe_poses(self._on_pose)
+        self._pose = PoseStamped()
         self._wait_set = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self.context.handle)
         self.listen(topics.GOAL_POSE, self._on_goal)
         self.listen(wire.COURSE, self._on_course)
@@ -107,8 +108,9 @@ class Controller(GraphNode):
         self._wait_set.clear_entities()
         self._wait_set.add_subscription(poses.handle)
         self._wait_set.wait(max(round((self._due - time.monotonic()) * 1e9), 0))
-        if taken := poses.handle.take_message(poses.msg_type, False):
-            poses.callback(taken[0])
+        raw = poses.msg_type is PoseStamped
+        if taken := poses.handle.take_message(poses.msg_type, raw):
+            poses.callback(wire.decode_pose(taken[0], self._pose) if raw else taken[0])
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + PERIOD
             self._step(None, None, None)
@@ -134,6 +136,9 @@ class Controller(GraphNode):
         values = {"certified": status.certified, "samples": status.samples, "gains": self._verdict}
         for name, axis in zip(AXES, status.axes, strict=False):
             values[name] = "certified" if axis.certified else axis.reason
+        values["bridge"] = (
+            "heard" if 0 <= self.steady_time() - self._heard_at < SILENCE else "silent"
+        )
         if problem := self.conflict() or self._silence():
             return ERROR, problem, values
         if status.reason:

@@ -1,5 +1,6 @@
 """Publishing and subscribing by the table of topics, with one QoS policy for each."""
 
+import struct
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -53,6 +54,21 @@ def array_message(array: Array) -> Float64MultiArray:
     message = Float64MultiArray()
     message.layout.dim = dimensions_of(array, MultiArrayDimension)
     message.data.frombytes(array.astype(float).tobytes())
+    return message
+
+
+def decode_pose(data: bytes, message: Any) -> Any:
+    """Read a serialised PoseStamped into `message`.
+
+    rclpy builds six new objects for one, which takes about as long as a control step.
+    """
+    order = "<" if data[1] & 1 else ">"
+    stamp = message.header.stamp
+    stamp.sec, stamp.nanosec, length = struct.unpack_from(f"{order}iII", data, 4)
+    message.header.frame_id = data[16 : 15 + length].decode(errors="replace")
+    values = struct.unpack_from(f"{order}7d", data, 4 + (12 + length + 7) // 8 * 8)
+    p, q = message.pose.position, message.pose.orientation
+    p.x, p.y, p.z, q.x, q.y, q.z, q.w = values
     return message
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rclpy.serialization import serialize_message
 from ros_harness import Flight, goal
 from scipy.interpolate import BPoly
 
@@ -19,7 +20,8 @@ from gp_robust_control import Reference, __version__
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.demo import trajectory_message
 from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
-from gp_robust_control.logs import topics
+from gp_robust_control.logs import messages, topics
+from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import SLOW_DISCOVERY_TIME
 from gp_robust_control.nodes.course import Course, goal_of
 from gp_robust_control.nodes.display import MARKERS, PATH
@@ -148,6 +150,13 @@ def test_bad_trajectories_are_refused(spoil, cause):
     spoil(message)
     with pytest.raises(InputError, match=cause):
         course_of(message, 0.0, 0.0)
+
+
+@given(st.text("ab/é", max_size=20), st.lists(st.floats(allow_nan=False), min_size=3, max_size=3))
+def test_the_quick_decoder_reads_what_rclpy_writes(frame, position):
+    message = goal(*position)
+    messages.fill_header(message, 1_700_000_000_123_456_789, frame)
+    assert wire.decode_pose(serialize_message(message), goal(9, 9, 9)) == message
 
 
 def test_a_goal_from_rviz_keeps_the_height():

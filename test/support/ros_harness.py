@@ -102,8 +102,11 @@ class Flight(Client):
 
     def ready(self):
         """Wait until every running node reports, and the vehicle is linked."""
-        self.wait(lambda: set(self.processes) <= set(self.diagnostics), 60, "every node")
+        for name in self.processes:
+            self.wait(lambda name=name: name in self.diagnostics, 120, f"the {name} node")
         self.wait(lambda: self.health.link and not self.health.fault, 20, "the link")
+        for name in {"controller", "backstepping"} & set(self.diagnostics):
+            self.wait(lambda name=name: self.diagnostics[name]["bridge"] == "heard", 20, "health")
         self.sleep(0.3)
         return self
 
