@@ -50,11 +50,12 @@ def test_it_takes_off_certifies_and_lands(tmp_path, vehicle):
 
 @pytest.mark.parametrize("vehicle", ["crazyflie", "ardrone"])
 def test_backstepping_flies(tmp_path, vehicle):
-    options = {"controller": "backstepping", "without": ALL_BUT_CONTROL}
+    options = {"controller": "backstepping", "without": ALL_BUT_CONTROL, "watch": [topics.STATE]}
     with rehearsal(tmp_path, "--vehicle", vehicle, **options) as flight:
         take_off_and_explore(flight)
         flight.wait(lambda: flight.status.samples > 0, 20, "a learning event")
-        assert flight.position == pytest.approx((0, 0, 1), abs=0.5)
+        p = flight.last(topics.STATE).pose.pose.position
+        assert (p.x, p.y, p.z) == pytest.approx((0, 0, 1), abs=0.5)
         land(flight)
 
 
