@@ -5,6 +5,10 @@
       name: ardrone  # give each airframe its own: saved models are tied to it
       kind: ardrone
       mass: 0.46     # kg, with battery, hull and markers
+    # ardrone:
+    #   address: ADDRESS  # nothing connects until this is set
+    # pose:
+    #   topic: /vrpn_mocap/NAME/pose
     room:
       low: [-2.0, -2.0, 0.0]
       high: [2.0, 2.0, 2.5]

@@ -34,6 +34,7 @@ def run(args: argparse.Namespace) -> int:
     out, mission = options.out_of(args, "simulate"), Mission()
     with FlightRecorder(out / BAG_FOLDER, config, args.controller, "sim") as recorder:
         fly_mission(flight, mission, recorder)
+    flight.pilot.learner.simulated = True
     flight.pilot.save(out / MODEL_FILE)
     return conclude(out, mission.failure, as_json=args.json)
 

@@ -55,7 +55,8 @@ def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Lea
     if held_out:
         require_flight([held_out], "nothing to validate on that was not learned from")
 
-    learner = Learner(config)
+    simulated = any(log.run and log.run.source in ("sim", "gazebo") for log in logs)
+    learner = Learner(config, simulated=simulated)
     for diagnosis in diagnoses:
         samples = samples_of(diagnosis, config)
         starts = range(0, len(samples), _BATCH)

@@ -23,9 +23,11 @@ def least_squares_gains(learner: Learner, config: Config) -> list[Gain]:
     for each in learner.axes:
         model, channels = each.model, []
         for channel, learned in zip(
-            each.axis.channels(model.history, model.memory), model.channels, strict=True
+            each.axis.behind(model.filter).channels(model.history, model.memory),
+            model.channels,
+            strict=True,
         ):
-            moments = channel_moments(channel, each.moments)
+            moments = channel_moments(channel, each.moments[model.filter])
             slopes = np.linalg.lstsq(moments[:-1, :-1], moments[:-1, -1], rcond=1e-14)[0][1:]
             channels.append(
                 learned.model_copy(update={"slopes": slopes}) if model.samples else learned

@@ -15,11 +15,11 @@ Terms = tuple[float, float, float]
 """Proportional, derivative and integral."""
 
 TUNED: dict[str, Terms] = {
-    "tilt": (5.2, 4.5, 1.0),
-    "thrust": (19.1, 3.89, 19.5),
-    "climb": (8.4, 0.64, 0.1),
+    "tilt": (5.29, 4.65, 0.611),
+    "thrust": (16.8, 3.41, 17.7),
+    "climb": (8.83, 0.55, 0.00073),
 }
-"""From `gp-robust campaign --tune`; the first in m/s² for a metre, the others in the input's unit."""
+"""From `gp-robust campaign --tune`. The first two give m/s², the last m/s."""
 
 
 class GeometricPid:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import block_diag, expm, solve_discrete_are, solve_discrete_lyapunov
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import INPUT, Axis
+from gp_robust_control.flight.axes import Axis
 from gp_robust_control.flight.feedback import Gain
 from gp_robust_control.flight.plant import cost_weights
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
@@ -73,7 +73,7 @@ class Truth:
     """One axis: s⁺ = A s + B u + gusts, y = C s + noise. s ends with the commands on the air."""
 
     def __init__(self, axis: Axis, config: Config, thrust_scale: float = 1.0) -> None:
-        true, self._axis = config.simulator, axis
+        true = config.simulator
         rates = np.vstack([_continuous(axis, config, thrust_scale), np.zeros(7)])
         whole, part = divmod(true.delay, PERIOD)
         early, late = expm(rates * part), expm(rates * (PERIOD - part))
@@ -93,11 +93,7 @@ class Truth:
 
     def loop(self, gain: Gain) -> Loop:
         """The closed loop with one of our gains."""
-        axis, history = self._axis, gain.plant.model.history
-        reduce, expand = axis.coordinates(history)
-        L = reduce[:, :-1] @ axis.L
-        update = reduce[:, :-1] @ axis.F - L @ axis.predicted
-        return self._closed(update @ expand, update[:, INPUT], L, gain.K(history)[0])
+        return self._closed(*gain.plant.observer(), gain.K[0])
 
     @cached_property
     def optimal_cost(self) -> float:

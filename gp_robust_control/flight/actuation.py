@@ -26,7 +26,7 @@ class Actuation:
     def command(
         self, inputs: Sequence[float], estimator: Estimator | None = None
     ) -> tuple[Command, list[float]]:
-        """The command for four inputs, and the inputs as limited. Without an estimate it is level."""
+        """The command for four inputs, and the inputs as limited. No estimate means level."""
         forward, left, vertical, yaw_rate = inputs
         limits = self._limits
         if (tilt := math.hypot(forward, left)) > self._tilt:

@@ -34,6 +34,11 @@ WIDTH = PAST + MAX_HISTORY
 INPUT = WIDTH
 """Where u stands in z."""
 
+FILTERS = (0.5, 0.63, 0.8, 1.0)
+"""The position filter runs at each of these shares of its bandwidth. Calm air and noisy poses
+favour a slow one; the learner picks the likeliest for each axis."""
+MAIN = FILTERS.index(1.0)
+"""The filter of the baseline, the supervisor and the published state."""
 MEMORIES = (3.0, 1.0, 0.4, 0.15)
 """How long a disturbance may be expected to last, s. The learner picks the likeliest."""
 
@@ -64,7 +69,7 @@ TUNINGS: dict[Kind, Tuning] = {
     "tilt": Tuning(14.0, 0.5, 14.0, 0.1, GRAVITY, 0.4, 0.05),
     "thrust": Tuning(14.0, 0.5, 14.0, 1.0, 1.0, 0.4, 0.12),
     "climb": Tuning(14.0, 0.5, 14.0, 0.3, 3.0, 3.4, 0.12),
-    "yaw": Tuning(14.0, 0.7, 2.0, 0.35, 8.0, 8.0, 0.1, MEMORIES[2:]),
+    "yaw": Tuning(14.0, 0.7, 2.0, 0.45, 8.0, 8.0, 0.06, MEMORIES[2:]),
 }
 TILT_FILTER = (22.0, 0.7)
 TILT_DRIFT_POLE = 0.3
@@ -101,14 +106,14 @@ def _alpha_beta(frequency: float, damping: float) -> tuple[float, float]:
 class Axis:
     """The known part of one axis. F is (WIDTH, WIDTH + 1), L is (WIDTH, 2)."""
 
-    def __init__(self, kind: Kind) -> None:
+    def __init__(self, kind: Kind, speed: float) -> None:
         self.kind = kind
         self._coordinates: dict[int, tuple[Array, Array]] = {}
         self._channels: dict[tuple[int, float], tuple[Channel, ...]] = {}
         tuning = self.tuning = TUNINGS[kind]
         dt, z = PERIOD, np.eye(WIDTH + 1)
         F, L = np.zeros((WIDTH, WIDTH + 1)), np.zeros((WIDTH, 2))
-        alpha, beta = _alpha_beta(tuning.filter_frequency, tuning.filter_damping)
+        alpha, beta = _alpha_beta(speed * tuning.filter_frequency, tuning.filter_damping)
         self._lag = dt**2 / beta  # the innovation that a unit of unexplained acceleration leaves
         F[POSITION], F[VELOCITY] = z[POSITION] + dt * z[VELOCITY], z[VELOCITY]
         L[[POSITION, VELOCITY], 0] = alpha, beta / dt
@@ -117,7 +122,7 @@ class Axis:
         self.velocity = z[VELOCITY] + (alpha - beta / 2) / dt * z[DRIFT]
         self.acceleration = z[DRIFT] / self._lag + GRAVITY * z[TILT]
 
-        share = self._share = 1 - math.exp(-dt * tuning.drift_frequency)
+        share = self._share = 1 - math.exp(-dt * speed * tuning.drift_frequency)
         pole = self._slow_pole = math.exp(-dt / MEMORIES[0]) - share
         F[DRIFT], L[DRIFT, 0] = pole * z[DRIFT], share
         F[SLOW_VELOCITY] = pole * z[SLOW_VELOCITY] + share * z[VELOCITY]
@@ -140,6 +145,10 @@ class Axis:
         self.predicted = F[[POSITION, TILT]]
         """(2, WIDTH + 1): the measurements that the kinematics expect next."""
 
+    def behind(self, index: int) -> "Axis":
+        """The same axis with another of `FILTERS`. Yaw keeps one, so all share a heading."""
+        return _axis(self.kind, 1.0 if self.kind == "yaw" else FILTERS[index])
+
     def states(self, history: int) -> list[int]:
         """The entries that a model with this many past inputs uses."""
         unused = () if self.kind == "tilt" else (TILT, TILT_RATE, TILT_DRIFT, SLOW_TILT, SLOW_INPUT)
@@ -161,7 +170,10 @@ class Axis:
                     else np.poly([1.0] * order)
                 )
                 change[PAST + age, PAST + age : PAST + age + min(order, 3) + 1] = weights
-            self._coordinates[history] = change[states], np.linalg.inv(change)[:, states]
+            self._coordinates[history] = (
+                change[states],
+                np.asarray(np.linalg.inv(change), float)[:, states],
+            )
         return self._coordinates[history]
 
     def channels(self, history: int, memory: float = MEMORIES[0]) -> tuple[Channel, ...]:
@@ -206,5 +218,5 @@ _axis = cache(Axis)
 
 def axes_of(config: Config) -> tuple[Axis, ...]:
     """x, y, z and yaw of this vehicle."""
-    vertical = _axis("thrust") if config.vehicle.thrust_input else _axis("climb")
-    return _axis("tilt"), _axis("tilt"), vertical, _axis("yaw")
+    vertical = _axis("thrust" if config.vehicle.thrust_input else "climb", 1.0)
+    return _axis("tilt", 1.0), _axis("tilt", 1.0), vertical, _axis("yaw", 1.0)

@@ -9,9 +9,10 @@ import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.axes import (
+    FILTERS,
     INPUT,
+    MAIN,
     MAX_HISTORY,
-    MEMORIES,
     SLOW_VELOCITY,
     WIDTH,
     Axis,
@@ -22,7 +23,7 @@ from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.flight.structure import (
     MARGIN,
     dead_time,
-    likeliest_memory,
+    likeliest_noise,
     scan_delay,
     step_response,
 )
@@ -47,7 +48,7 @@ SURPRISE = 2.5
 CHANGE = 12.0
 """Beyond this, in every held-out block, the vehicle has changed."""
 SHORT_HISTORY = 6
-"""Smooth commands let the scan find no delay at all; the history still covers the dead time to here."""
+"""With smooth commands the scan may find no delay. The history covers this much dead time."""
 HALF_LIFE = 240
 """Blocks after which old data is worth half of new data."""
 _SCALES = (1, 4, 16)
@@ -56,9 +57,10 @@ _FLOOR = 2e-6  # m or rad: the least noise that is believed
 
 @dataclass(eq=False)
 class Block:
-    """Up to `BLOCK` rows of [z, innovations]."""
+    """Consecutive steps of one axis."""
 
     rows: Array
+    """(BLOCK, filters, WIDTH + 3): z and the innovations."""
     rich: bool
     """Whether its drive was more than the state explains, as a single sinusoid is not."""
     born: int = 0
@@ -124,37 +126,43 @@ class AxisLearner:
         self.axis = axis
         self.changes = 0
         self._clock = 0
-        self._pending = np.empty((0, WIDTH + 4))
+        self._pending = np.empty((0, len(FILTERS), WIDTH + 3)), np.empty(0)
         self._recent: deque[Array] = deque(maxlen=8)
         self.forget()
+
+    @property
+    def filter(self) -> int:
+        """The one of `FILTERS` that the regressions are on."""
+        return self._form[1]
 
     def forget(self) -> None:
         """Drop all data."""
         self.blocks: list[Block] = []
-        self._form = (0, MEMORIES[0])
+        self._form = (0, MAIN, self.axis.tuning.memories[0])
         self.regressions: list[Regression] = []
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
-        self._pending = self._pending[:0]
-        self.moments = np.zeros((WIDTH + 4, WIDTH + 4))
+        self._pending = self._pending[0][:0], self._pending[1][:0]
+        self.moments = np.zeros((len(FILTERS), WIDTH + 4, WIDTH + 4))
         self.model = AxisModel.nominal(
             self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
         )
 
-    def select(self, z: Array, innovation: Array, drive: Array) -> list[Block]:
-        """Cut rows into blocks and return those that an outside cause moved."""
-        rows = np.vstack([self._pending, np.column_stack([z, innovation, drive])])
-        whole = len(rows) // BLOCK * BLOCK
-        self._pending = rows[whole:]
+    def select(self, steps: Array, drive: Array) -> list[Block]:
+        """Cut steps (N, filters, WIDTH + 3) into blocks; return those that `drive` (N,) moved."""
+        steps, drive = map(np.concatenate, zip(self._pending, (steps, drive), strict=True))
+        whole = len(drive) // BLOCK * BLOCK
+        self._pending = steps[whole:], drive[whole:]
         least = INFORMATIVE * self.axis.tuning.unit
         blocks = []
-        for block in rows[:whole].reshape(-1, BLOCK, rows.shape[1]):
-            self._recent.append(block)
-            if block[:, -1].std() > FAINT * least:
+        for start in range(0, whole, BLOCK):
+            rows, cause = steps[start : start + BLOCK], drive[start : start + BLOCK]
+            self._recent.append(np.column_stack([rows[:, MAIN, :SLOW_VELOCITY], cause]))
+            if cause.std() > FAINT * least:
                 recent = np.vstack(self._recent)
-                recent = recent - recent.mean(axis=0)
-                state, cause = recent[:, :SLOW_VELOCITY], recent[:, -1]
+                recent -= recent.mean(axis=0)
+                state, cause = recent[:, :-1], recent[:, -1]
                 unexplained = cause - state @ np.linalg.lstsq(state, cause, rcond=None)[0]
-                blocks.append(Block(block[:, :-1].copy(), bool(unexplained[-BLOCK:].std() > least)))
+                blocks.append(Block(rows.copy(), bool(unexplained[-BLOCK:].std() > least)))
         return blocks
 
     def learn(self, blocks: list[Block]) -> int:
@@ -168,7 +176,10 @@ class AxisLearner:
             self._keep(blocks[:-HELD_OUT])
         if self.regressions:
             self._surprises.extend(
-                max(regression.surprise(block.rows) for regression in self.regressions)
+                max(
+                    regression.surprise(block.rows[:, self.filter])
+                    for regression in self.regressions
+                )
                 for block in fresh
             )
             if len(self._surprises) == HELD_OUT and min(self._surprises) > CHANGE:
@@ -187,25 +198,27 @@ class AxisLearner:
             self.forget()
             return
 
-        rows = np.vstack([block.rows for block in self.blocks])
-        history, memory = self._form
-        response = step_response(self.axis, memory, self.moments)
+        history, index, memory = self._form
+        response = step_response(self.axis, self.moments[MAIN])
         dead = dead_time(response)
-        lag, needed = scan_delay(self.axis, memory, self.moments, dead + 1)
+        lag, needed = scan_delay(self.axis, self.moments[MAIN], dead + 1)
         if self.axis.kind == "tilt":
             lag, covered = dead, math.ceil(dead)
             needed = max(min(needed, covered + 1), min(covered, SHORT_HISTORY), MARGIN)
         if not needed <= history <= needed + 1:
             history = min(needed, MAX_HISTORY)
-        memory = likeliest_memory(self.axis, history, memory, self.moments)
-        if (history, memory) != self._form:
-            self._form = history, memory
-            self.regressions = [Regression(c) for c in self.axis.channels(history, memory)]
+        index, memory = likeliest_noise(self.axis, history, (index, memory), self.moments)
+        rows = np.vstack([block.rows[:, index] for block in self.blocks])
+        if (history, index, memory) != self._form:
+            self._form = history, index, memory
+            channels = self.axis.behind(index).channels(history, memory)
+            self.regressions = [Regression(channel) for channel in channels]
             for regression in self.regressions:
                 regression.gp.add(*regression.data(rows))
         rich = sum(block.rich for block in self.blocks)
         self.model = AxisModel(
             history=history,
+            filter=index,
             memory=memory,
             channels=tuple(regression.linearised(rows) for regression in self.regressions),
             delay=lag * PERIOD if rich >= FEWEST else None,
@@ -240,8 +253,8 @@ class AxisLearner:
                 return
             candidates = plain if too_plain > 0 else self.blocks
             columns = [*self.axis.states(MAX_HISTORY)[1:], INPUT, -1]  # all but the position
-            rows = _with_ones(candidates)[:, columns]
-            moments = self.moments[np.ix_(columns, columns)]
+            rows = _with_ones(candidates)[MAIN][:, columns]
+            moments = self.moments[MAIN][np.ix_(columns, columns)]
             precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
             leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
             ages = np.array([self._clock - block.born for block in candidates])
@@ -252,13 +265,14 @@ class AxisLearner:
 
     def _count(self, blocks: list[Block], sign: int) -> None:
         rows = _with_ones(blocks)
-        self.moments += sign * (rows.T @ rows)
+        self.moments += sign * (rows.transpose(0, 2, 1) @ rows)
         for regression in self.regressions:
             change = regression.gp.add if sign > 0 else regression.gp.remove
-            change(*regression.data(rows))
+            change(*regression.data(rows[self.filter]))
 
 
 def _with_ones(blocks: list[Block]) -> Array:
-    return np.column_stack(
-        [np.vstack([block.rows for block in blocks]), np.ones(len(blocks) * BLOCK)]
-    )
+    """(filters, N, WIDTH + 4)"""
+    rows = np.ones((len(FILTERS), len(blocks) * BLOCK, WIDTH + 4))
+    rows[..., :-1] = np.concatenate([block.rows for block in blocks]).transpose(1, 0, 2)
+    return rows

@@ -106,6 +106,7 @@ class Control:
 
     def tend(self) -> None:
         """The work that can wait until the command has been sent."""
+        self._estimator.prepare()
         if self.other:
             self.other.tend()
         alarms = self._monitor.alarms(self.law)
@@ -131,13 +132,12 @@ class Control:
         supervisor, estimator, law = self._supervisor, self._estimator, self.law
         self._time = time
         supervisor.watch(self.shaper.target)
-        if supervisor.interventions != self._interventions:
+        if alarmed := supervisor.interventions != self._interventions:
             self._interventions = supervisor.interventions
             self.roll_back(f"{supervisor.reason}; call explore to go on learning")
             assert supervisor.goal is not None
             self._guidance.hold(supervisor.goal[:, 0])
             self.shaper.reset(supervisor.goal[:, 0])
-            law.hurry()
 
         extra, wanted = _QUIET, supervisor.goal
         if wanted is None:
@@ -154,6 +154,8 @@ class Control:
         inputs, needed = law.control(estimator, target)
         if self.other:
             inputs = self._other_inputs(self.other, inputs, measured)
+        if alarmed:
+            law.hurry()
         inputs = [a + b for a, b in zip(inputs, extra, strict=True)]
         if supervisor.level or not supervisor.lifted:
             inputs = [*self._braking(), inputs[2], 0.0]
@@ -170,12 +172,14 @@ class Control:
         else:
             self._descent = None
         self._excess = [a - b for a, b in zip(inputs, limited, strict=True)]
-        self.drive = [a + b for a, b in zip(needed, extra, strict=True)]
+        # A climb-rate vehicle takes off by itself, so that climb must teach nothing.
+        flying = supervisor.mode == "flying"
+        self.drive = [a + b for a, b in zip(needed, extra, strict=True)] if flying else _QUIET
         if sent:
             self.applied = limited
         estimator.apply(self.applied)
         self._impulse += PERIOD * (complex(*self.applied[:2]) - _DRAG * self._impulse)
-        if supervisor.mode == "flying" and measured:
+        if flying and measured:
             self._monitor.note(errors, limited, self.drive)
         return command
 
@@ -213,7 +217,7 @@ class Control:
     def _probe(self, errors: list[float]) -> list[float] | None:
         """The excitation, faded out near a wall, the floor, the tilt limit or a large error."""
         if not self.exploring:
-            return self._excitation.step(0.0)
+            return self._excitation.step(_QUIET)
         position = self._estimator.motion[:, 0].tolist()
         clearance = self._supervisor.hazards.clearance(position)
         clearance = min(clearance, position[2] - self._config.room.low[2])
@@ -225,7 +229,8 @@ class Control:
         rate = math.hypot(*self._estimator.z[:2, TILT_RATE].tolist()) / RATE
         spin = math.hypot(*self._estimator.innovation[:2, 1].tolist()) / SPIN
         self._vigour += 2 * PERIOD * (rate * rate + spin * spin - self._vigour)
-        return self._excitation.step(min(max(room, 0.0), max(1 / max(self._vigour, 1.0), 0.45)))
+        room, calm = min(max(room, 0.0), 1.0), max(1 / max(self._vigour, 1.0), 0.45)
+        return self._excitation.step([min(room, calm)] * 2 + [room] * 2)
 
     def _other_inputs(self, other: Law, baseline: list[float], measured: bool) -> list[float]:
         flying = self._supervisor.mode == "flying"

@@ -113,16 +113,14 @@ class Engagement:
         in_use = self._approved[index] or self._law.baseline[index]
         try:
             plant = Plant(in_use.plant.axis, axis.model, self._config)
-            verdict = check(plant.system(), axis.proof.certificate())
+            verdict = check(system := plant.system(), axis.proof.certificate())
             if not verdict.valid:
                 raise InputError(verdict.reason)
             gain = Gain(plant, axis.proof.K, axis.proof.bound)
         except ValueError as error:
             return f"certificate refused ({error}): give every node the same version and config"
-        history = max(axis.model.history, in_use.plant.model.history)
-        mean = plant.system(history, uncertain=False)
-        limit = cost(mean, in_use.K(history)) * (FIRST_SLACK if in_use.bound is None else SLACK)
-        if cost(mean, gain.K(history)) > limit:
+        limit = plant.cost_with(in_use.plant, in_use.K)
+        if cost(system, gain.K) > limit * (FIRST_SLACK if in_use.bound is None else SLACK):
             return "the new gain is no better than the one in use: explore more"
         self._approved[index] = gain
         return ""

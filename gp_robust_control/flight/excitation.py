@@ -1,6 +1,7 @@
 """Bounded excitation that goes where the model is least sure."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -40,8 +41,8 @@ class Excitation:
         if need.shape == TONES.shape and need.min() > 0:
             self._wanted[axis] = self._unit_rms(np.clip(need / need.mean(), 0.5, 2.0))
 
-    def step(self, room: float) -> list[float] | None:
-        """The next signal, or None when quiet. `room` from 0 to 1 says how much is safe."""
+    def step(self, room: Sequence[float]) -> list[float] | None:
+        """The next signal, or None when quiet. `room`, 0 to 1, is what is safe on each axis."""
         if not (any(self.remaining) or any(self._levels)):
             return None
         self._ticks += 1
@@ -50,7 +51,7 @@ class Excitation:
         signal = (waves * self._amplitudes).sum(axis=1).tolist()
         for axis, remaining in enumerate(self.remaining):
             self.remaining[axis] = max(remaining - PERIOD, 0.0)
-            level, wanted = self._levels[axis], room if remaining else 0.0
+            level, wanted = self._levels[axis], room[axis] if remaining else 0.0
             level = min(max(wanted, level - PERIOD / _FADE), level + PERIOD / _FADE)
             self._levels[axis] = level
             signal[axis] = level * self._rms[axis] * min(max(signal[axis], -_PEAK), _PEAK)

@@ -6,7 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import DRIFT, INPUT, TILT, TILT_RATE, WIDTH, Axis, axes_of
+from gp_robust_control.flight.axes import (
+    DRIFT,
+    FILTERS,
+    INPUT,
+    TILT,
+    TILT_RATE,
+    WIDTH,
+    Axis,
+    axes_of,
+)
 from gp_robust_control.flight.estimator import Estimator
 from gp_robust_control.flight.model import AxisModel
 from gp_robust_control.flight.plant import ORDERS, Plant
@@ -27,19 +36,14 @@ class Gain:
     """
 
     def __init__(self, plant: Plant, K: Array, bound: float | None = None) -> None:
-        self.plant, self.bound = plant, bound
+        self.plant, self.K, self.bound = plant, K, bound
+        self.filter = plant.model.filter
         self.integral = float(K[0, -1])
         self.feedback = K[0, :-1] @ plant.axis.coordinates(plant.model.history)[0]
         Z = self.following = plant.inverse()
         self.needed = Z[INPUT]
         """(ORDERS,): the input that each derivative of the reference takes."""
         self.row = np.r_[self.feedback, self.needed - self.feedback @ Z]
-
-    def K(self, history: int) -> Array:
-        """The gain over the state of a system with at least its own `history`."""
-        return np.append(self.feedback @ self.plant.axis.coordinates(history)[1], self.integral)[
-            None
-        ]
 
 
 def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:
@@ -58,12 +62,12 @@ class LinearLaw:
     def __init__(self, config: Config) -> None:
         self.baseline = tuple(fixed_gain(axis, config) for axis in axes_of(config))
         self.gains = list(self.baseline)
-        self._rows = np.array(
-            [[gain.row, np.r_[np.zeros(WIDTH + 2), gain.needed[1:]]] for gain in self.gains]
-        )
-        self._room = np.zeros((4, WIDTH + 1 + ORDERS))
-        self.now = np.zeros_like(self._room)
-        """(4, WIDTH + 1 + ORDERS): z and the reference at the last step, heading frame."""
+        self._room = np.zeros((len(FILTERS), 4, WIDTH + 1 + ORDERS))
+        self._now = np.zeros_like(self._room)  # z and the reference, in the heading frame
+        self._rows = np.zeros((2, 4, *self._room.shape))
+        self._flat = self._rows.reshape(8, -1), self._now.reshape(-1)
+        for index, gain in enumerate(self.gains):
+            self._place(index, gain)
         self.reset()
 
     def reset(self) -> None:
@@ -72,24 +76,25 @@ class LinearLaw:
         """The integrators, in units of the input."""
         self._handover = [0.0] * 4
         self._ticks = 0
-        self._averages = np.zeros((2, *self.now.shape))
-        self.average = self._averages[1]
-        """`now`, averaged over the last two seconds or so."""
+        self._averages = np.zeros((2, *self._now.shape))
+
+    def average(self, index: int) -> Array:
+        """z of an axis, as its gain sees it, averaged over the last two seconds or so."""
+        return self._averages[1, self.gains[index].filter, index, : WIDTH + 1]
 
     def switch(self, index: int, gain: Gain) -> None:
         """Change a gain without moving either the command now or the one at rest."""
-        difference = self.gains[index].row - gain.row
-        steady = float(difference[: WIDTH + 1] @ self._equilibrium(index))
-        self.trims[index] += steady
-        self._handover[index] += float(difference @ self.now[index]) - steady
-        self.gains[index] = gain
-        self._rows[index, 0], self._rows[index, 1, WIDTH + 2 :] = gain.row, gain.needed[1:]
+        before = self._outputs(index)
+        self._place(index, gain)
+        moving, resting = before - self._outputs(index)
+        self.trims[index] += float(resting)
+        self._handover[index] += float(moving - resting)
 
     def match(self, index: int, value: float) -> None:
         """Take over from another controller, whose last input on this axis was `value`."""
-        row, rest = self.gains[index].row, self._equilibrium(index)
-        self.trims[index] = float(rest[INPUT] - row[: WIDTH + 1] @ rest)
-        self._handover[index] = value - self.trims[index] - float(row @ self.now[index])
+        moving, resting = self._outputs(index)
+        self.trims[index] = float(self._equilibrium(index)[INPUT] - resting)
+        self._handover[index] = float(value - self.trims[index] - moving)
 
     def hurry(self) -> None:
         """End any handover at once."""
@@ -97,15 +102,15 @@ class LinearLaw:
 
     def control(self, estimator: Estimator, target: Array) -> tuple[list[float], list[float]]:
         """The four inputs, and the part of each that the reference alone takes."""
-        self._room[:, : WIDTH + 1], self._room[:, WIDTH + 1 :] = estimator.z, target
-        now = np.dot(estimator.turn, self._room, out=self.now)
+        self._room[..., : WIDTH + 1], self._room[..., WIDTH + 1 :] = estimator.bank, target
+        now = np.matmul(estimator.turn, self._room, out=self._now)
         if not self._ticks:
             self._averages[:] = now
         elif not self._ticks % _AVERAGE_EVERY:
             self._averages[0] += _AVERAGE_SHARE * (now - self._averages[0])
             self._averages[1] += _AVERAGE_SHARE * (self._averages[0] - self._averages[1])
         self._ticks += 1
-        inputs, needed = (self._rows @ now[:, :, None]).T[0].tolist()
+        inputs, needed = np.dot(*self._flat).reshape(2, 4).tolist()
         handover = self._handover = [FADE * each for each in self._handover]
         return [sum(parts) for parts in zip(inputs, self.trims, handover, strict=True)], needed
 
@@ -117,24 +122,32 @@ class LinearLaw:
         ]
 
     def expected(self, estimator: Estimator) -> Array:
-        """(4, 2): the innovations that the models expect next, about the recent equilibrium."""
-        z = estimator.turn @ estimator.z
-        expected = np.array(
-            [g.plant.innovation @ row for g, row in zip(self.gains, z, strict=True)]
-        )
-        for index in range(2):  # a trim error makes a steady tilt differ from its command
-            expected[index, 1] -= (
-                self.gains[index].plant.innovation[1] @ self.average[index, : WIDTH + 1]
-            )
+        """(4, 2): the positions and tilts that the models expect next, in the heading frame."""
+        bank, expected = estimator.turn @ estimator.bank, np.empty((4, 2))
+        for index, gain in enumerate(self.gains):
+            expected[index] = gain.plant.next_pose @ bank[gain.filter, index]
+            # A trim error makes a steady tilt differ from its command.
+            expected[index, 1] -= gain.plant.innovation[1] @ self.average(index)
         return expected
 
     def hover(self) -> list[float]:
         """The inputs that would hold the vehicle still."""
         return [float(self._equilibrium(index)[INPUT]) for index in range(4)]
 
+    def _place(self, index: int, gain: Gain) -> None:
+        self.gains[index], self._rows[:, index] = gain, 0.0
+        self._rows[0, index, gain.filter, index] = gain.row
+        self._rows[1, index, gain.filter, index, WIDTH + 2 :] = gain.needed[1:]
+
+    def _outputs(self, index: int) -> Array:
+        """What the gain of an axis gives now, and at rest, without the integrator."""
+        gain = self.gains[index]
+        moving = gain.row @ self._now[gain.filter, index]
+        return np.array([moving, gain.feedback @ self._equilibrium(index)])
+
     def _equilibrium(self, index: int) -> Array:
         """The z of resting at the origin: the recent average, less what the motion took."""
-        gain, average = self.gains[index], self.average[index, : WIDTH + 1]
+        gain, average = self.gains[index], self.average(index)
         axis = gain.plant.axis
         motion = [axis.position @ average, axis.velocity @ average, axis.acceleration @ average]
         return average - gain.following[:, :3] @ motion

@@ -1,4 +1,4 @@
-"""Between attitudes and tilts. A tilt is the thrust's slope: acceleration over g in level flight."""
+"""Between attitudes and tilts. A tilt is the thrust's slope, or acceleration over g."""
 
 import math
 

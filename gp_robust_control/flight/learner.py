@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gp_robust_control.flight.axes import SLOW_VELOCITY, axes_of
+from gp_robust_control.flight.axes import MAIN, SLOW_VELOCITY, axes_of
 from gp_robust_control.flight.axis_learner import BLOCK, AxisLearner, Block
 from gp_robust_control.flight.model import Model
 from gp_robust_control.flight.regression import Regressor
@@ -11,19 +11,23 @@ from gp_robust_control.flight.saved import Memory, Snapshot
 from gp_robust_control.settings import Config
 
 _SPINNING = 0.65  # rad/s of yaw, beyond which the tilt points off the heading and x and y mix
-_CHUNK = 4000  # rows filtered at once, which bounds the memory that a long log takes
+_CHUNK = 3200  # rows filtered at once, which bounds the memory that a long log takes
 
 
 class Learner:
     """Learns all four axes from a stream of `Samples`, in bounded time and memory."""
 
-    def __init__(self, config: Config, snapshot: Snapshot | None = None) -> None:
+    def __init__(
+        self, config: Config, snapshot: Snapshot | None = None, *, simulated: bool = False
+    ) -> None:
         self._vehicle = config.vehicle
         self._regressor = Regressor(config)
         self.axes = [AxisLearner(axis) for axis in axes_of(config)]
         self._counts = [0, 0, 0, 0]
         self._stamp: float | None = None
         self._backstepping = None
+        self.simulated = simulated or (snapshot is not None and snapshot.simulated)
+        """Marks the saved model as unfit for a real vehicle."""
         if snapshot is not None:
             snapshot.require(config)
             self._backstepping = snapshot.backstepping
@@ -60,6 +64,7 @@ class Learner:
         return Snapshot(
             vehicle=self._vehicle.name,
             kind=self._vehicle.kind,
+            simulated=self.simulated,
             model=self.model.model_copy(update={"stamp": None}),
             memories=(x, y, z, yaw),
             backstepping=self._backstepping,
@@ -76,11 +81,10 @@ class Learner:
                 continue
             blocks: list[Block] = []
             for rows in stretches:
-                columns = (rows.z, rows.innovation, rows.drive)
                 usable = rows.usable
                 if learner.axis.kind == "tilt":
-                    usable = usable & (np.abs(rows.z[:, 3, SLOW_VELOCITY]) < _SPINNING)
-                blocks += learner.select(*(column[usable, index] for column in columns))
+                    usable = usable & (np.abs(rows.steps[:, MAIN, 3, SLOW_VELOCITY]) < _SPINNING)
+                blocks += learner.select(rows.steps[usable, :, index], rows.drive[usable, index])
             if learned := learner.learn(blocks):
                 self._counts[index] += BLOCK * learned
                 changed = True

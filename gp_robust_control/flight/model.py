@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gp_robust_control.flight.axes import MAX_HISTORY, MEMORIES, NOMINAL_LAG, Axis
+from gp_robust_control.flight.axes import FILTERS, MAIN, MAX_HISTORY, MEMORIES, NOMINAL_LAG, Axis
 from gp_robust_control.flight.documents import Document, Matrix, Value, Vector
 
 
@@ -31,6 +31,8 @@ class AxisModel(Value):
     """One axis. `problem` is empty, or says why the model must not be certified."""
 
     history: Annotated[int, Field(ge=3, le=MAX_HISTORY)]
+    filter: Annotated[int, Field(ge=0, lt=len(FILTERS))] = MAIN
+    """An index into `FILTERS`."""
     memory: Annotated[float, Field(ge=min(MEMORIES), le=max(MEMORIES))] = MEMORIES[0]
     """How long a disturbance lasts, s."""
     channels: tuple[ChannelModel, ...]

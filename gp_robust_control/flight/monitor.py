@@ -79,7 +79,7 @@ class Monitor:
                 alarms[index] = f"the cost was {cost / bound:.0f} times its bound"
 
         height, shift = law.gains[2], 0.0
-        if self._thrust_input and height.bound is not None and abs(law.average[2, VELOCITY]) < 0.1:
+        if self._thrust_input and height.bound is not None and abs(law.average(2)[VELOCITY]) < 0.1:
             shift = (GRAVITY + law.hover()[2]) / (GRAVITY + height.plant.model.hover) - 1
         self._shifted = self._shifted + 1 if abs(shift) > THRUST_SHIFT else 0
         if self._shifted > 12:

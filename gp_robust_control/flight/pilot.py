@@ -296,7 +296,7 @@ class Pilot:
         if sent:
             self._command = command
         flying = supervisor.lifted and estimator.motion[2, 0] > supervisor.start[2] + 0.15
-        usable = flying and supervisor.mode == "flying" and not self._sensing.clock.repeating
+        usable = flying and supervisor.mode != "landing" and not self._sensing.clock.repeating
         self._rows.append(
             [
                 time,

@@ -7,7 +7,7 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.axes import INPUT, WIDTH, Axis
 from gp_robust_control.flight.model import AxisModel
 from gp_robust_control.flight.signals import PERIOD
-from gp_robust_control.robust import Block, UncertainSystem, ellipsoid_block
+from gp_robust_control.robust import Block, UncertainSystem, cost, ellipsoid_block
 from gp_robust_control.settings import Config
 
 CONFIDENCE = 0.99
@@ -33,10 +33,11 @@ def cost_weights(axis: Axis, config: Config) -> tuple[float, float, float]:
 class Plant:
     """The filter, the learned innovations and the integrator of one axis, as one system.
 
-    Its state is `axis.coordinates(history)` followed by the integral of the measured position error.
+    Its state is `axis.coordinates(history)`, then the integral of the measured position error.
     """
 
     def __init__(self, axis: Axis, model: AxisModel, config: Config) -> None:
+        axis = axis.behind(model.filter)
         self.axis, self.model, self._config = axis, model, config
         self.channels = axis.channels(model.history, model.memory)
         if [len(c.nominal) for c in self.channels] != [len(c.slopes) for c in model.channels]:
@@ -49,20 +50,20 @@ class Plant:
             self.offsets[channel.innovation] = learned.offset
         self.step = axis.F + axis.L @ self.innovation
         """(WIDTH, WIDTH + 1): the mean model's [A B], equation (14)."""
-        self._next_position = axis.predicted[0] + self.innovation[0]
+        self.next_pose = axis.predicted + self.innovation
+        """(2, WIDTH + 1): the position and tilt that the mean model expects next."""
 
-    def system(self, history: int | None = None, *, uncertain: bool = True) -> UncertainSystem:
-        """Equations (17) to (20). A longer `history` makes room for another model's gain."""
-        axis = self.axis
-        reduce, expand = axis.coordinates(history or self.model.history)
+    def _over_system(self, rows: Array) -> Array:
+        """Rows over z, as rows over the system's state and input."""
+        expand = self.axis.coordinates(self.model.history)[1]
+        return np.column_stack([rows @ expand, np.zeros(len(rows)), rows[:, INPUT]])
+
+    def system(self, *, uncertain: bool = True) -> UncertainSystem:
+        """Equations (17) to (20)."""
+        axis, over_system = self.axis, self._over_system
+        reduce = axis.coordinates(self.model.history)[0]
         n = len(reduce) + 1
-
-        def over_system(rows: Array) -> Array:
-            placed = np.zeros((len(rows), n + 1))
-            placed[:, : n - 1], placed[:, n] = rows @ expand, rows[:, INPUT]
-            return placed
-
-        AB = over_system(np.vstack([reduce[:, :WIDTH] @ self.step, PERIOD * self._next_position]))
+        AB = over_system(np.vstack([reduce[:, :WIDTH] @ self.step, PERIOD * self.next_pose[0]]))
         AB[-1, n - 1] = 1.0
         enters = np.vstack([reduce[:, :WIDTH] @ axis.L, [PERIOD, 0.0]])[:, : len(self.channels)]
 
@@ -78,6 +79,27 @@ class Plant:
         )
         B_w = enters * [learned.noise for learned in self.model.channels]
         return UncertainSystem(AB[:, :n], AB[:, n:], B_w, CD[:, :n], CD[:, n:], tuple(blocks))
+
+    def cost_with(self, other: "Plant", K: Array) -> float:
+        """The mean model's cost under a gain that was made for `other`, and runs its filter."""
+        own, (F, G, L) = self.system(uncertain=False), other.observer()
+        seen = L @ self._over_system(self.next_pose)
+        noise = L[:, : len(self.channels)] * [each.noise for each in self.model.channels]
+        both = UncertainSystem(
+            np.block([[own.A, np.zeros((own.n, len(F)))], [seen[:, :-1], F]]),
+            np.vstack([own.B, (seen[:, -1] + G)[:, None]]),
+            np.vstack([own.B_w, noise]),
+            np.pad(own.C_z, ((0, 0), (0, len(F)))),
+            own.D_z,
+        )
+        return cost(both, np.r_[np.zeros(own.n - 1), K[0, -1], K[0, :-1]][None])
+
+    def observer(self) -> tuple[Array, Array, Array]:
+        """F, G and L of x⁺ = F x + G u + L y⁺: the filter alone, without the integrator."""
+        reduce, expand = self.axis.coordinates(self.model.history)
+        L = reduce[:, :WIDTH] @ self.axis.L
+        update = reduce[:, :WIDTH] @ self.axis.F - L @ self.axis.predicted
+        return update @ expand, update[:, INPUT], L
 
     def errors(self) -> list[Array]:
         """For each GP, E (k, WIDTH + 1) such that its error is δᵀ E z with ‖δ‖ ≤ 1.
@@ -104,7 +126,7 @@ class Plant:
         drag, input gain, lag and delay.
         """
         taylor = np.cumprod(np.r_[1.0, PERIOD / np.arange(1, ORDERS)])
-        pencil = np.vstack([self.step - np.eye(WIDTH, WIDTH + 1), self._next_position])
+        pencil = np.vstack([self.step - np.eye(WIDTH, WIDTH + 1), self.next_pose[0]])
         solver = np.linalg.inv(pencil)
         Z = np.zeros((WIDTH + 1, ORDERS))
         for order in range(ORDERS):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.axes import INPUT, POSITION, WIDTH, axes_of
+from gp_robust_control.flight.axes import INPUT, MAIN, POSITION, WIDTH, axes_of
 from gp_robust_control.flight.estimator import heading_frame
 from gp_robust_control.flight.model import Model
 from gp_robust_control.flight.plant import Plant
@@ -39,13 +39,19 @@ def prediction_errors(
         for rows in regressor.rows(samples[first : first + _CHUNK]):
             starts = np.flatnonzero(rows.usable[:-steps] & rows.usable[steps:])
             # Each prediction stays in the heading frame of its start.
-            turns = heading_frame(rows.z[:, 3, POSITION])
-            room = turns.transpose(0, 2, 1) @ rows.z
-            ahead = starts[:, None] + np.arange(steps)
-            inputs = turns[starts] @ room[ahead, :, INPUT].transpose(0, 2, 1)
-            outcomes = turns[starts] @ room[starts + steps]
+            z = rows.steps[..., : WIDTH + 1]
+            turns = heading_frame(z[:, MAIN, 3, POSITION])[:, None]
+            room = turns.transpose(0, 1, 3, 2) @ z
+            ahead = room[:, MAIN, :, INPUT][starts[:, None] + np.arange(steps)]
+            inputs = turns[starts, 0] @ ahead.transpose(0, 2, 1)
+            outcomes = turns[starts, 0] @ room[starts + steps, MAIN]
             results = [
-                _predict(plant, rows.z[starts, index], inputs[:, index], outcomes[:, index])
+                _predict(
+                    plant,
+                    z[starts, plant.model.filter, index],
+                    inputs[:, index],
+                    outcomes[:, index] @ plant.axis.behind(MAIN).position,
+                )
                 for index, plant in enumerate(plants)
             ]
             errors.append(np.column_stack([error for error, _ in results]))
@@ -77,4 +83,4 @@ def _predict(plant: Plant, z: Array, inputs: Array, outcome: Array) -> tuple[Arr
         features = exposure[channel.innovation] @ channel.features.T
         variance += ((features @ each.covariance) * features).sum(axis=1)
         variance += each.noise**2 * (weights[:, channel.innovation] ** 2).sum()
-    return np.abs((z - outcome) @ axis.position), np.sqrt(variance)
+    return np.abs(z @ axis.position - outcome), np.sqrt(variance)

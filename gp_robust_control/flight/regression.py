@@ -12,10 +12,12 @@ from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.settings import Config
 
-WARM_UP = 48
+WARM_UP = 64
 """Samples that the filter needs to forget how it started."""
-LONGEST_BRIDGE = 3
+LONGEST_BRIDGE = 12
 """Missing poses that may be interpolated to keep the filter running."""
+RECOVERY = 3
+"""Samples left out afterwards for each of them."""
 
 TILT_DITHER = 2e-3
 """White noise added to the measured tilt before learning, rad.
@@ -31,10 +33,8 @@ _MIXER = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0])
 class Rows:
     """N consecutive steps of all axes, in the heading frame."""
 
-    z: Array
-    """(N, 4, WIDTH + 1): state and input."""
-    innovation: Array
-    """(N, 4, 2): what the next pose brought."""
+    steps: Array
+    """(N, filters, 4, WIDTH + 3): state and input, then the innovations of the next pose."""
     drive: Array
     """(N, 4)"""
     usable: NDArray[np.bool_]
@@ -47,7 +47,8 @@ class Regressor:
     def __init__(self, config: Config) -> None:
         self._estimator = Estimator(config)
         self._held = np.empty((0, COLUMNS))  # the last valid row, and any invalid ones after it
-        self._age = 0
+        self._running = False
+        self._unsettled = 0
         self._seen = np.zeros(2**17, np.int64)  # a hash table of the last half hour's poses
 
     def rows(self, samples: Samples) -> Iterator[Rows]:
@@ -61,7 +62,7 @@ class Regressor:
         breaks = steps > LONGEST_BRIDGE + 1
         breaks |= np.abs(np.diff(joined.t[valid]) - steps * PERIOD) > PERIOD / 2
         for known in np.split(valid, np.flatnonzero(breaks) + 1):
-            self._age *= resumes
+            self._running &= resumes
             resumes = False
             if len(known) > 1:
                 yield self._stretch(joined[known[0] : known[-1] + 1])
@@ -79,12 +80,18 @@ class Regressor:
         measured[:, 4:] += (
             TILT_DITHER * _DRAWS[np.rint(samples.t / PERIOD).astype(np.int64) % len(_DRAWS)]
         )
-        if not self._age:
+        if not self._running:
+            self._running, self._unsettled = True, WARM_UP
             self._estimator.reset(measured[0], (measured[1, :4] - measured[0, :4]) / PERIOD)
             self._estimator.apply(samples.inputs[0])
-        z, innovation = self._estimator.run(measured[1:], samples.inputs[1:])
-        ages = self._age + np.arange(len(z))
-        self._age += len(z)
-        return Rows(
-            z, innovation, samples.drive[:-1], (ages >= WARM_UP) & valid[1:] & valid[:-1] & fresh
-        )
+        steps = self._estimator.run(measured[1:], samples.inputs[1:])
+        settled = np.ones(len(steps), bool)
+        if self._unsettled or not valid.all():
+            for row, known in enumerate(valid[1:].tolist()):
+                settled[row] = known and not self._unsettled
+                self._unsettled = (
+                    max(self._unsettled - 1, 0)
+                    if known
+                    else min(self._unsettled + RECOVERY, WARM_UP)
+                )
+        return Rows(steps, samples.drive[:-1], settled & fresh)

@@ -74,7 +74,7 @@ class Samples:
         on; a column of NaN was not logged. The log does not say what caused a command, so all of
         it counts as drive, and the learner takes off what the state explains.
         """
-        logged = ~np.isnan(commands[valid]).all(axis=0)
+        logged = np.asarray(~np.isnan(commands[valid]).all(axis=0))
         commands = np.where(logged, commands, 0.0)
         kept = np.flatnonzero(
             valid & np.isfinite(np.hstack([position, quaternion, commands])).all(1)
@@ -93,7 +93,7 @@ class Samples:
             inputs = np.column_stack([tilts, vertical, commands[rows, 2]])
 
             since = t[rows] - t[rows[0]]
-            edges = np.arange(int(since[-1] / PERIOD + 1e-6) + 1) * PERIOD
+            edges = np.arange(int(since[-1] / PERIOD + 1e-6) + 1, dtype=np.float64) * PERIOD
             measured = _interpolated(edges[:-1], since, np.hstack([position[rows], angles]))
             area = np.cumsum(inputs[:-1] * np.diff(since)[:, None], axis=0)
             mean = (

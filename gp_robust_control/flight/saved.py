@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import math
 import os
 import tempfile
+import zlib
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -12,7 +14,7 @@ from pydantic import JsonValue
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.axes import WIDTH
+from gp_robust_control.flight.axes import FILTERS, WIDTH
 from gp_robust_control.flight.axis_learner import BLOCK, CAPACITY, Block
 from gp_robust_control.flight.documents import Document, Value
 from gp_robust_control.flight.model import Model
@@ -24,22 +26,27 @@ class Memory(Value):
 
     rich: tuple[bool, ...]
     rows: str
-    """Base64 of little-endian float32, (blocks, BLOCK, WIDTH + 3)."""
+    """Base64 of zlib of little-endian float32, (blocks, BLOCK, filters, WIDTH + 3)."""
 
     @classmethod
     def of(cls, blocks: list[Block]) -> Self:
         """Pack `blocks`."""
         rows = np.array([block.rows for block in blocks], dtype="<f4")
-        return cls(rich=tuple(b.rich for b in blocks), rows=base64.b64encode(rows.data).decode())
+        return cls(
+            rich=tuple(b.rich for b in blocks),
+            rows=base64.b64encode(zlib.compress(rows.tobytes(), 1)).decode(),
+        )
 
     def blocks(self) -> list[Block]:
         """Unpack, or raise `InputError`."""
+        shape = (min(len(self.rich), CAPACITY), BLOCK, len(FILTERS), WIDTH + 3)
         try:
-            values = np.frombuffer(base64.b64decode(self.rows, validate=True), dtype="<f4")
-            rows: Array = values.astype(float).reshape(len(self.rich), BLOCK, WIDTH + 3)
-        except ValueError as error:
+            packed = base64.b64decode(self.rows, validate=True)
+            values = zlib.decompressobj().decompress(packed, 4 * math.prod(shape) + 4)
+            rows: Array = np.frombuffer(values, dtype="<f4").astype(float).reshape(shape)
+        except (ValueError, zlib.error) as error:
             raise InputError(f"the saved samples are damaged: {error}") from error
-        if len(rows) > CAPACITY or not np.isfinite(rows).all():
+        if len(rows) != len(self.rich) or not np.isfinite(rows).all():
             raise InputError("the saved samples are damaged")
         return [Block(block, rich) for block, rich in zip(rows, self.rich, strict=True)]
 
@@ -49,6 +56,8 @@ class Snapshot(Document):
 
     MAX_BYTES: ClassVar[int] = 20_000_000
 
+    simulated: bool = False
+    """Some of it was learned in a simulator, so it must not fly a real vehicle."""
     model: Model | None = None
     memories: tuple[Memory, Memory, Memory, Memory] | None = None
     backstepping: JsonValue = None
@@ -71,7 +80,7 @@ def save_model(path: str | Path, snapshot: Snapshot) -> None:
         draft.replace(path)
 
 
-def load_model(path: str | Path, config: Config) -> Snapshot:
+def load_model(path: str | Path, config: Config, *, hardware: bool = False) -> Snapshot:
     """Read a saved model, or raise `InputError` if it is damaged or for another vehicle."""
     try:
         with Path(path).open("rb") as file:
@@ -80,6 +89,8 @@ def load_model(path: str | Path, config: Config) -> Snapshot:
         if hashlib.sha256(unsigned).hexdigest() != snapshot.sha256:
             raise InputError("damaged or edited: its checksum does not match")
         snapshot.require(config)
+        if hardware and snapshot.simulated:
+            raise InputError("it was learned in simulation; fly without it, and explore")
     except (InputError, OSError) as error:
         raise InputError(f"cannot use the model {path}: {error}") from error
     return snapshot

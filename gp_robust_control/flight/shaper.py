@@ -35,7 +35,7 @@ _REVERSAL = (
     * np.hstack([1 + _t + _t**2 / 2, -(_t**2) / 2, _t**2 / 2 - _t, 2 * _t - 1 - _t**2 / 2])
 )
 _REVERSAL = (_REVERSAL - [1, 0, 0, 0]) / _LAGS[:, None, None] ** np.arange(4)
-"""(lags, times, 4): the target's acceleration and its derivatives as the point's goes from 1 to -1."""
+"""(lags, times, 4): the target's acceleration and its derivatives as the point's reverses."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Shaper:
         self.target[:, 0] = place
 
     def adapt(self, gains: Sequence[Gain]) -> None:
-        """Take the pace that makes a 1 m move soonest, with the models' feed-forward unsaturated."""
+        """Take the pace that makes a 1 m move soonest without saturating the feed-forward."""
         self._paces = []
         for group, most, budget in zip(_GROUPS, self._most, self._inputs, strict=True):
             # Without a learned model the feed-forward may be off by a half, and the vehicle

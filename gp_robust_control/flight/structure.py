@@ -1,15 +1,18 @@
-"""Choosing the form of an axis's model: its delay, its input history and its disturbance memory.
+"""Choosing the form of an axis's model: its delay, input history, filter and disturbance memory.
 
 Each function takes `moments`, the sum of r rᵀ over the data's rows r = [z, innovations, 1].
 """
 
+import itertools
 import math
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.axes import (
+    FILTERS,
     INPUT,
+    MAIN,
     MAX_HISTORY,
     VELOCITY,
     WIDTH,
@@ -20,7 +23,9 @@ from gp_robust_control.flight.axes import (
 MARGIN = 3
 """Past inputs kept beyond the longest plausible delay."""
 _EVIDENCE = 5.0
-"""The gain in log likelihood that a shorter memory must bring."""
+"""The gain in log likelihood that a change of filter or memory must bring."""
+_CALM = 0.5
+"""Favours slow filters. Exciting all axes at once shakes each more than flying will."""
 
 
 def channel_moments(channel: Channel, moments: Array) -> Array:
@@ -31,12 +36,12 @@ def channel_moments(channel: Channel, moments: Array) -> Array:
     return rows @ moments @ rows.T
 
 
-def scan_delay(axis: Axis, memory: float, moments: Array, latest: float) -> tuple[float, int]:
+def scan_delay(axis: Axis, moments: Array, latest: float) -> tuple[float, int]:
     """Find the one past input, no older than `latest`, that best explains the innovation.
 
     Returns that lag in samples, and the history that covers every lag the data cannot rule out.
     """
-    channel = axis.channels(MAX_HISTORY, memory)[-1]
+    channel = axis.channels(MAX_HISTORY)[-1]
     noise = _fit(channel, moments)[1] / moments[-1, -1]
     moments, first = channel_moments(channel, moments), 1 + len(channel.features) - channel.taps
     ridge = np.diag(np.r_[0.0, channel.prior[: first - 1] ** -2]) * noise
@@ -57,9 +62,9 @@ def scan_delay(axis: Axis, memory: float, moments: Array, latest: float) -> tupl
     return lag, longest + MARGIN + (axis.kind != "tilt")
 
 
-def step_response(axis: Axis, memory: float, moments: Array) -> Array:
+def step_response(axis: Axis, moments: Array) -> Array:
     """The tilt, or else the velocity, over 0.6 s after a unit step, with the longest history."""
-    channel = axis.channels(MAX_HISTORY, memory)[-1]
+    channel = axis.channels(MAX_HISTORY)[-1]
     innovation = channel.known + _fit(channel, moments)[0] @ channel.features
     output = axis.velocity
     if axis.kind == "tilt":
@@ -83,14 +88,24 @@ def dead_time(response: Array) -> float:
     return max(float(early - (late - early) / 2), 0.0)
 
 
-def likeliest_memory(axis: Axis, history: int, current: float, moments: Array) -> float:
-    """The disturbance memory of greatest likelihood; `current` unless another is clearly better."""
+def likeliest_noise(
+    axis: Axis, history: int, current: tuple[int, float], moments: Array
+) -> tuple[int, float]:
+    """The filter and the disturbance memory that predict best, given each filter's `moments`.
 
-    def misfit(memory: float) -> float:
-        squares = _fit(axis.channels(history, memory)[0], moments)[1]
-        return float(moments[-1, -1] / 2 * math.log(squares) - _EVIDENCE * (memory == current))
+    It is `current` unless another pair is clearly better.
+    """
 
-    return min(axis.tuning.memories, key=misfit)
+    def misfit(pair: tuple[int, float]) -> float:
+        index, memory = pair
+        squares = _fit(axis.behind(index).channels(history, memory)[0], moments[index])[1]
+        return float(
+            moments[0, -1, -1] / 2 * math.log(squares * FILTERS[index] ** _CALM)
+            - _EVIDENCE * (pair == current)
+        )
+
+    filters = [MAIN] if axis.kind == "yaw" else range(len(FILTERS))
+    return min(itertools.product(filters, axis.tuning.memories), key=misfit)
 
 
 def _fit(channel: Channel, moments: Array) -> tuple[Array, float]:

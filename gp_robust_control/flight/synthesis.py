@@ -57,11 +57,12 @@ class Synthesizer:
                     K=found.K, Q=found.Q, tau=found.tau, alpha=found.alpha, bound=found.bound
                 )
                 if found.alpha < 1:
+                    worst = TONES[np.argmax(need)] / (2 * np.pi)
                     reason = (
-                        f"robust to only {found.alpha:.0%} of the uncertainty, which is largest near "
-                        f"{TONES[np.argmax(need)] / (2 * np.pi):.1f} Hz: explore more"
+                        f"robust to only {found.alpha:.0%} of the uncertainty, which is largest "
+                        f"near {worst:.1f} Hz: explore more"
                     )
-        uncertainty = float(np.linalg.norm(need) / max(np.linalg.norm(effect), 1e-12))
+        uncertainty = float(np.linalg.norm(need)) / max(float(np.linalg.norm(effect)), 1e-12)
         return AxisGains(
             model=model, proof=proof, reason=reason, uncertainty=uncertainty, need=need
         )

@@ -12,15 +12,18 @@ from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.saved import Snapshot, load_model
 from gp_robust_control.flight.signals import Quaternion, Reply, Triple
 from gp_robust_control.logs.topics import Topic
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.graph import Options
 from gp_robust_control.nodes.pose_input import subscribe_poses
 from gp_robust_control.settings import Config, load_config, updated
+from gp_robust_control.settings.flight import LEAST_THRUST_LIMIT
 from gp_robust_control.settings.inputs import PoseSettings
 from gp_robust_control.settings.loader import validate
 from gp_robust_control.settings.section import Section
+from gp_robust_control.vehicles.hardware import is_stand_in
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 Diagnosis = tuple[bytes, str, dict[str, Any]]
@@ -191,6 +194,11 @@ class GraphNode(Node):
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
 
+    def saved_model(self) -> Snapshot | None:
+        """The model that `model:=` names, if it may fly this vehicle."""
+        path, hardware = self.options.model, self.real and not is_stand_in(self.config)
+        return load_model(path, self.config, hardware=hardware) if path else None
+
     def _read_parameters(self) -> tuple[Options, Config]:
         """Plain names are options. Dotted ones, as from `--params-file`, change the config."""
         plain: dict[str, Any] = {}
@@ -214,6 +222,10 @@ class GraphNode(Node):
         if kind not in (None, config.vehicle.kind):
             raise InputError(f"{options.config} is for a {config.vehicle.kind}, not a {kind}")
         config = updated(config, **sections)
+        if options.backend == "hardware" and config.vehicle.thrust_input:
+            # The controller must know where the firmware clamps, or its integrator winds up.
+            most = max(config.crazyflie.usable_thrust / config.vehicle.mass, LEAST_THRUST_LIMIT)
+            config = updated(config, limits={"thrust": min(config.limits.thrust, most)})
         if options.backend != "hardware":
             # A simulation or a replay never publishes on the topic of the real motion capture.
             config = config.model_copy(update={"pose": PoseSettings()})

@@ -17,7 +17,6 @@ from std_msgs.msg import String
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.gains import Gains
 from gp_robust_control.flight.pilot import Pilot
-from gp_robust_control.flight.saved import load_model
 from gp_robust_control.flight.signals import (
     AXES,
     PERIOD,
@@ -66,8 +65,8 @@ class Controller(GraphNode):
         super().__init__(name)
         self._law = "backstepping" if name == "backstepping" else self.options.controller
         self._pilot = pilot = Pilot(self.config, self._law)
-        if self.options.model:
-            pilot.restore(load_model(self.options.model, self.config))
+        if resumed := self.saved_model():
+            pilot.restore(resumed)
         logging.getLogger("gp_robust_control").addHandler(_RosLog(self))
         self._goal: Reference | None = None
         self._course: Course | None = None

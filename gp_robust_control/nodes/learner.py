@@ -8,7 +8,7 @@ from std_msgs.msg import String
 from gp_robust_control.flight.learner import Learner
 from gp_robust_control.flight.model import Model
 from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot, load_model, save_model
+from gp_robust_control.flight.saved import Snapshot, save_model
 from gp_robust_control.flight.signals import Reply
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
@@ -24,8 +24,8 @@ class LearnerNode(GraphNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        resumed = load_model(self.options.model, self.config) if self.options.model else None
-        self._learner = Learner(self.config, resumed)
+        simulated = self.options.backend in ("sim", "gazebo")
+        self._learner = Learner(self.config, self.saved_model(), simulated=simulated)
         self._path = run_folder(self.options) / MODEL_FILE
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._points: dict[str, Any] = {}

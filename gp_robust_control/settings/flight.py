@@ -6,6 +6,8 @@ from pydantic import model_validator
 
 from gp_robust_control.settings.section import FROM_LIST, Section, Vector, setting
 
+LEAST_THRUST_LIMIT = 11.0
+
 
 class VehicleSettings(Section):
     """Which vehicle this is."""
@@ -51,7 +53,9 @@ class LimitSettings(Section):
     speed: float = setting(2.0, "m/s", "Largest speed of a reference.", ge=0.2, le=6.0)
     yaw_rate: float = setting(1.7, "rad/s", "Largest commanded yaw rate.", ge=0.7, le=6.0)
     climb_rate: float = setting(1.0, "m/s", "Largest climb rate.", ge=0.2, le=2.0)
-    thrust: float = setting(16.0, "m/s²", "Largest thrust over mass.", ge=11.0, le=30.0)
+    thrust: float = setting(
+        16.0, "m/s²", "Largest thrust over mass.", ge=LEAST_THRUST_LIMIT, le=30.0
+    )
     takeoff_height: float = setting(1.0, "m", "Take-off ends this far up.", ge=0.3, le=5.0)
 
 
@@ -63,14 +67,14 @@ class LearningSettings(Section):
         0.7,
         "",
         "Rms of the excitation, where 1 is 0.1 rad of tilt, 1 m/s² of thrust, 0.3 m/s of climb "
-        "and 0.35 rad/s of yaw rate.",
+        "and 0.45 rad/s of yaw rate.",
         ge=0.3,
         le=1.5,
     )
     relearn: float = setting(
         15.0,
         "s",
-        "After a change of the vehicle, explore the axis again for at most this long; 0 never does.",
+        "After a change, explore the axis again for at most this long; 0 never does.",
         ge=0.0,
         le=60.0,
     )
@@ -105,8 +109,8 @@ class BaselineSettings(Section):
     """
 
     tilt: Feedback = setting((0.205, 0.245, 0.0807, 0.309, 0.0191, 0.129), "SI", "x and y.")
-    thrust: Feedback = setting((9.07, 3.06, 8.32, 0.0, 0.0, 0.216), "SI", "Height, by thrust.")
+    thrust: Feedback = setting((9.09, 3.06, 8.3, 0.0, 0.0, 0.216), "SI", "Height, by thrust.")
     climb: Feedback = setting(
-        (3.05, 0.566, 0.758, 0.0, 0.0, 0.00475), "SI", "Height, by climb rate."
+        (3.05, 0.566, 0.756, 0.0, 0.0, 0.00474), "SI", "Height, by climb rate."
     )
     yaw: Feedback = setting((1.95, 0.147, 1.01, 0.0, 0.0, 0.0), "SI", "Yaw.")

@@ -93,7 +93,10 @@ def airborne(controller: ControllerName) -> Lockstep:
 def regressions(learner: Learner) -> list[tuple[list[Any], Array]]:
     """For each axis, the learner's own regressions and the rows that they hold."""
     return [
-        (axis.regressions, np.vstack([block.rows for block in axis.blocks] or [np.empty(0)]))
+        (
+            axis.regressions,
+            np.vstack([b.rows[:, axis.filter] for b in axis.blocks] or [np.empty(0)]),
+        )
         for axis in learner.axes
     ]
 
@@ -114,5 +117,5 @@ def attitude_problem(case: Case) -> Problem | None:
     if not (found := regressions(learner)[0][0]):
         return None
     stretches = Regressor(case.config).rows(case.samples)
-    rows = np.vstack([np.hstack([s.z[s.usable, 0], s.innovation[s.usable, 0]]) for s in stretches])
+    rows = np.vstack([s.steps[s.usable, learner.axes[0].filter, 0] for s in stretches])
     return problem(found[-1], rows)
