@@ -23,7 +23,8 @@ def started(*, echo: bool = False) -> Iterator[tuple[Runner, Any]]:
     isolate()
     namespace = f"bench_{os.getpid()}"
     with TemporaryDirectory() as out, (log := Path(out, "nodes.log")).open("w") as output:
-        nodes = describe(Options(out=out, namespace=namespace))
+        # On simulated time the vehicle waits for a busy computer, as in the demo.
+        nodes = describe(Options(out=out, namespace=namespace, use_sim_time=not echo))
         with Runner(
             (n for n in nodes if not (echo and n.name == "vehicle_bridge")), output
         ) as runner:

@@ -90,9 +90,12 @@ def timed(work: Callable[..., Value], *arguments: Any) -> tuple[float, Value]:
 
 
 def memory(process: int | str = "self", *, peak: bool = False) -> float:
-    """A process's resident memory in MB, now or at its highest. Linux only."""
+    """A process's own resident memory in MB, or the peak of that and its libraries. Linux only.
+
+    The kernel drops idle library pages, which would hide a leak in the total.
+    """
     status = Path(f"/proc/{process}/status").read_text()
-    found = re.search(rf"{'VmHWM' if peak else 'VmRSS'}:\s*(\d+) kB", status)
+    found = re.search(rf"{'VmHWM' if peak else 'RssAnon'}:\s*(\d+) kB", status)
     return int(found[1]) * 1024e-6 if found else float("nan")
 
 
