@@ -62,7 +62,8 @@ setup(
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "lint": ["import-linter", "mypy", "ruff"],
-        "test": ["hypothesis", "pytest", "pytest-xdist", "rotorpy", "scikit-learn"],
+        "dask": ["distributed"],
+        "test": ["distributed", "hypothesis", "pytest", "pytest-xdist", "rotorpy", "scikit-learn"],
     },
     entry_points={
         "console_scripts": [

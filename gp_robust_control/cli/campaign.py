@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         if args.dask:
             if find_spec("distributed") is None:
-                raise InputError("--dask needs Dask: pip install distributed")
+                raise InputError("--dask needs Dask: install this package's dask extra")
             from distributed import Client
 
             try:

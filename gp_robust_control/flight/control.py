@@ -121,7 +121,7 @@ class Control:
             return
         self.engagement.engage()
         for index, remaining in enumerate(self._excitation.remaining):
-            if remaining and (newest := self.engagement.newest[index]) and newest.need is not None:
+            if remaining and (newest := self.engagement.newest[index]):
                 self._excitation.aim(index, newest.need)
             if index in self._relearning and self.law.gains[index].bound is not None:
                 self._relearning.remove(index)

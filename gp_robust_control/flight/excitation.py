@@ -31,14 +31,16 @@ class Excitation:
         self._rms[:2] = [min(self._rms[0], config.limits.tilt / 4)] * 2
         self._amplitudes = np.tile(self._unit_rms(np.ones(len(TONES))), (4, 1))
         self._wanted = self._amplitudes.copy()
+        self._needs: list[Array | None] = [None] * 4
         self._levels = [0.0] * 4
         self._ticks = 0
         self.remaining = [0.0] * 4
         """Seconds left on each axis."""
 
-    def aim(self, axis: int, need: Array) -> None:
+    def aim(self, axis: int, need: Array | None) -> None:
         """Give more of an axis's signal to the tones with the most `need`."""
-        if need.shape == TONES.shape and need.min() > 0:
+        known, self._needs[axis] = need is self._needs[axis], need
+        if not known and need is not None and need.shape == TONES.shape and need.min() > 0:
             self._wanted[axis] = self._unit_rms(np.clip(need / need.mean(), 0.5, 2.0))
 
     def step(self, room: Sequence[float]) -> list[float] | None:

@@ -38,24 +38,49 @@ _REVERSAL = (_REVERSAL - [1, 0, 0, 0]) / _LAGS[:, None, None] ** np.arange(4)
 """(lags, times, 4): the target's acceleration and its derivatives as the point's reverses."""
 
 
+def _approach(distance: float, acceleration: float) -> float:
+    """The speed from which `acceleration` stops within `distance`, and ends gently."""
+    gentle = acceleration / _CLOSING
+    return (
+        math.sqrt(2 * acceleration * distance + gentle * gentle) - gentle if distance > 0 else 0.0
+    )
+
+
+def _limited(vector: complex, most: float) -> complex:
+    return vector if abs(vector) <= most else vector * (most / abs(vector))
+
+
 @dataclass(frozen=True)
 class _Pace:
+    """How one leading point moves. The horizontal one is a complex number."""
+
     lag: float
+    speed: float
     acceleration: float
     """For catching up."""
     braking: float
     """Before a wall."""
+    most: float
+    """Any acceleration, the reference's own included."""
 
+    def chase(self, *motions: complex) -> complex:
+        """The acceleration, from the place, velocity and acceleration of point and reference."""
+        place, velocity, _, goal, wanted, copied = motions
+        gap = goal - place
+        wanted += gap * _approach(abs(gap), 0.95 * self.acceleration) / (abs(gap) + 1e-12)
+        if abs(wanted) > self.speed:
+            wanted, copied = _limited(wanted, self.speed), 0.0
+        return copied + _limited(_FIRMNESS * (wanted - velocity), self.acceleration)
 
-def _approach(distance: float, acceleration: float) -> float:
-    """The speed from which `acceleration` stops within `distance`, and ends gently."""
-    gentle = acceleration / _CLOSING
-    return math.sqrt(2 * acceleration * max(distance, 0.0) + gentle * gentle) - gentle
+    def fenced(self, push: float, point: list[float], low: float, high: float) -> float:
+        """`push`, or what it takes to stop between `low` and `high`."""
+        place, velocity, _ = point
+        least = _FIRMNESS * (-_approach(place - low, self.braking) - velocity)
+        return min(max(push, least), _FIRMNESS * (_approach(high - place, self.braking) - velocity))
 
-
-def _limited(vector: Sequence[float], most: float) -> Sequence[float]:
-    size = math.hypot(*vector)
-    return vector if size <= most else [each * most / size for each in vector]
+    def crackle(self, push: complex, current: complex) -> complex:
+        """The change of the target's fifth derivative that gives the point this acceleration."""
+        return (_limited(push, self.most) - current) / self.lag**3
 
 
 class Shaper:
@@ -75,8 +100,8 @@ class Shaper:
             0.9 * (spare if thrust else limits.climb_rate),
             0.5 * limits.yaw_rate,
         )
-        self._low = [low + room.margin for low in room.low] + [-math.inf]
-        self._high = [high - room.margin for high in room.high] + [math.inf]
+        self._low = [low + room.margin for low in room.low]
+        self._high = [high - room.margin for high in room.high]
         self._both = np.zeros((4, 2, ORDERS))
         self.target = self._both[:, 0]
         """Position and its derivatives for x, y, z and yaw, in the room's frame."""
@@ -91,7 +116,9 @@ class Shaper:
     def adapt(self, gains: Sequence[Gain]) -> None:
         """Take the pace that makes a 1 m move soonest without saturating the feed-forward."""
         self._paces = []
-        for group, most, budget in zip(_GROUPS, self._most, self._inputs, strict=True):
+        for group, speed, most, budget in zip(
+            _GROUPS, self._speeds, self._most, self._inputs, strict=True
+        ):
             # Without a learned model the feed-forward may be off by a half, and the vehicle
             # overshoots its target, the more the harder it brakes.
             learned = all(gains[axis].bound is not None for axis in group)
@@ -100,38 +127,29 @@ class Shaper:
             accelerations = np.minimum(usable / peaks.max(axis=(1, 2)), 0.8 * most)
             best = np.argmin(2 / np.sqrt(accelerations) + 4 * _LAGS)
             lag, acceleration = float(_LAGS[best]), float(accelerations[best])
-            self._paces.append(_Pace(lag, acceleration, acceleration * (0.7 if learned else 0.3)))
+            braking = acceleration * (0.7 if learned else 0.3)
+            self._paces.append(_Pace(lag, speed, acceleration, braking, most))
             for order in range(3):
                 self._leads[group, order : order + 4, order] = 1, 3 * lag, 3 * lag**2, lag**3
 
     def step(self, wanted: Array, *, landing: bool = False) -> Array:
         """Move on one period, toward `wanted` (4, ORDERS). Only a landing may reach the floor."""
-        both = self._both
+        both, (level, height, yaw) = self._both, self._paces
         both[:, 0], both[:, 1] = self.target @ ADVANCE, wanted
-        leads, changes = (both @ self._leads).tolist(), []
-        for group, pace, speed, most in zip(
-            _GROUPS, self._paces, self._speeds, self._most, strict=True
-        ):
-            points, goals = zip(*(leads[axis] for axis in group), strict=True)
-            gaps = [goal[0] - point[0] for point, goal in zip(points, goals, strict=True)]
-            distance = math.hypot(*gaps)
-            rate = _approach(distance, 0.95 * pace.acceleration) / (distance + 1e-12)
-            velocities = [goal[1] + rate * gap for goal, gap in zip(goals, gaps, strict=True)]
-            copied = [goal[2] for goal in goals]
-            if math.hypot(*velocities) > speed:
-                velocities, copied = list(_limited(velocities, speed)), [0.0] * len(group)
-            chase = [
-                _FIRMNESS * (v - point[1]) for v, point in zip(velocities, points, strict=True)
-            ]
-            pushes = []
-            for axis, (place, velocity, _), copy, push in zip(
-                group, points, copied, _limited(chase, pace.acceleration), strict=True
-            ):
-                low = -math.inf if landing and axis == 2 else self._low[axis]
-                slowest = _FIRMNESS * (-_approach(place - low, pace.braking) - velocity)
-                fastest = _FIRMNESS * (_approach(self._high[axis] - place, pace.braking) - velocity)
-                pushes.append(min(max(copy + push, slowest), fastest))
-            for point, push in zip(points, _limited(pushes, most), strict=True):
-                changes.append((push - point[2]) / pace.lag**3)
-        self.target[:, -1] += changes
+        (x, to_x), (y, to_y), (z, to_z), (turn, to_turn) = (both @ self._leads).tolist()
+        low, high = self._low, self._high
+        push = level.chase(*map(complex, x + to_x, y + to_y))
+        push = complex(
+            level.fenced(push.real, x, low[0], high[0]), level.fenced(push.imag, y, low[1], high[1])
+        )
+        up = height.fenced(
+            height.chase(*z, *to_z).real, z, -math.inf if landing else low[2], high[2]
+        )
+        across = level.crackle(push, complex(x[2], y[2]))
+        self.target[:, -1] += (
+            across.real,
+            across.imag,
+            height.crackle(up, z[2]).real,
+            yaw.crackle(yaw.chase(*turn, *to_turn), turn[2]).real,
+        )
         return self.target

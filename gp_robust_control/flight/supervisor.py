@@ -44,6 +44,7 @@ class Supervisor:
         """Rises whenever learned control must give way to the baseline."""
         self.start = np.zeros(4)
         self._up: Array | None = None
+        self._dropped = False
         self._ticks = self._since = self._stalled = 0
         self._troubled = self._calm_at = self._strikes = 0
 
@@ -68,7 +69,7 @@ class Supervisor:
         self.start = self._estimator.measured[:, 0].copy()
         room, goal = self._config.room, self.start.copy()
         goal[2] = min(goal[2] + self._config.limits.takeoff_height, room.high[2] - room.margin)
-        self.lifted = self.level = self.blind = False
+        self.lifted = self.level = self.blind = self._dropped = False
         self._up, self.hazards = None, Hazards(self._config)
         self.reason, self._troubled, self._strikes = "", 0, 0
         self._enter("takeoff", goal)
@@ -181,8 +182,19 @@ class Supervisor:
         up = moved / max(distance, 1e-9)
         speed = float(velocity @ up)
         # Under thrust a light vehicle runs ahead in height, which is no fault.
-        astray = (position - target[:3, 0])[: 2 if self._config.vehicle.thrust_input else 3]
-        if distance > 0.4 and up[2] < 0.5 and speed > 0.5 and acceleration @ up > -1.0:
+        astray = (position - target[:3, 0])[
+            : 2 if self._config.vehicle.thrust_input or self._dropped else 3
+        ]
+        # Only a drop is this quick: a simulator has started it in mid-air, with its motors off.
+        self._dropped |= elapsed < 0.22 and velocity[2] < -0.6
+        self.lifted |= self._dropped
+        if (
+            not self._dropped
+            and distance > 0.4
+            and up[2] < 0.5
+            and speed > 0.5
+            and acceleration @ up > -1.0
+        ):
             # It surely went up, so that is the direction to land along.
             self._up, self.lifted = up, True
             raw = [*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]]

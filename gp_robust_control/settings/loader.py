@@ -101,4 +101,4 @@ def _explain(schema: type[BaseModel], problem: ErrorDetails) -> str:
     unit = (field.json_schema_extra or {}).get("unit") if field else ""
     scalar = isinstance(problem["input"], str | int | float)
     got = f", got {problem['input']!r:.40}" if scalar else ""
-    return f"{name}: {problem['msg']}{f' {unit}' if unit else ''}{got}"
+    return f"{name}: {problem['msg']}{got}{f' (the unit is {unit})' if unit else ''}"

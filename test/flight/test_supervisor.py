@@ -12,6 +12,7 @@ from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.lockstep import Lockstep
 from gp_robust_control.flight.signals import Health, Motors, Stick
+from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator
 
 
@@ -161,3 +162,16 @@ def test_flying_by_stick_teaches_the_learner_and_stays_in_the_room():
     flight.pilot.manual(Stick(forward=1.0))
     flight.fly(8.0)
     assert 1.6 < np.abs(flight.vehicle.truth.position[:2]).max() < 1.9
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_heavy_vehicle_that_starts_in_mid_air_is_caught(kind):
+    true = {"start": (0.0, 0.0, -50.0), "mass_ratio": 1.2, "delay": 0.11, "motor_lag": 0.07}
+    config = updated(load_config(kind), simulator=true)
+    vehicle = Simulator(config)
+    vehicle.truth, vehicle.on_ground = vehicle.truth._replace(position=(0.0, 0.0, 0.0)), False
+    flight = Lockstep(Autopilot(config), vehicle)
+    flight.pilot.takeoff()
+    flight.fly(12.0)
+    assert flight.pilot.status.mode == "flying"
+    assert vehicle.truth.position[2] == pytest.approx(1.0, abs=0.1)
