@@ -50,7 +50,8 @@ class Control:
         self._actuation = Actuation(config)
         self._units = [axis.tuning.unit for axis in axes_of(config)]
         self.stick: Stick | None = None
-        self.applied = self.drive = self._excess = _QUIET
+        self.applied = self.drive = self._excess = self._last_errors = _QUIET
+        self._planned: list[float] | None = None
         self.barred = ""
         """Why `other` may not fly; empty if it may."""
         self._other_flies = False
@@ -81,7 +82,7 @@ class Control:
         self.shaper.reset(self._estimator.motion[:, 0])
         self._guidance.hold(self._supervisor.goal[:, 0])
         self._other_flies, self._descent, self._impulse = False, None, 0j
-        self._excitation.remaining = [0.0] * 4
+        self._excitation.remaining, self._planned = [0.0] * 4, None
         command, self.applied = self._actuation.command(_QUIET)
         return command
 
@@ -107,6 +108,8 @@ class Control:
     def tend(self) -> None:
         """The work that can wait until the command has been sent."""
         self._estimator.prepare()
+        if self._supervisor.active:
+            self._plan(self._time + PERIOD)
         if self.other:
             self.other.tend()
         alarms = self._monitor.alarms(self.law)
@@ -131,6 +134,7 @@ class Control:
         """The command for this period. If it will not be `sent`, the last one stays in force."""
         supervisor, estimator, law = self._supervisor, self._estimator, self.law
         self._time = time
+        extra, self._planned = self._plan(time), None
         supervisor.watch(self.shaper.target)
         if alarmed := supervisor.interventions != self._interventions:
             self._interventions = supervisor.interventions
@@ -139,19 +143,9 @@ class Control:
             self._guidance.hold(supervisor.goal[:, 0])
             self.shaper.reset(supervisor.goal[:, 0])
 
-        extra, wanted = _QUIET, supervisor.goal
-        if wanted is None:
-            if self.stick is not None:
-                pushes = self._guidance.steer(self.stick, estimator.motion[3, 0])
-                extra = [unit * push for unit, push in zip(self._units, pushes, strict=True)]
-            wanted = self._guidance.wanted(time)
-        target = self.shaper.step(wanted, landing=supervisor.mode == "landing")
-        errors = self._errors()
-        if wanted is not supervisor.goal and (probe := self._probe(errors)):
-            extra = [a + b for a, b in zip(extra, probe, strict=True)]
-
+        errors = self._last_errors = self._errors()
         law.integrate(self._integrable(errors) if measured else _QUIET)
-        inputs, needed = law.control(estimator, target)
+        inputs, needed = law.control(estimator, self.shaper.target)
         if self.other:
             inputs = self._other_inputs(self.other, inputs, measured)
         if alarmed:
@@ -182,6 +176,24 @@ class Control:
         if flying and measured:
             self._monitor.note(errors, limited, self.drive)
         return command
+
+    def _plan(self, time: float) -> list[float]:
+        """Move the target on to `time`, once, and return the push of sticks and excitation.
+
+        None of it needs the next pose, so `tend` does it while the controller would be idle.
+        """
+        if self._planned is None:
+            extra, wanted = _QUIET, self._supervisor.goal
+            if wanted is None:
+                if self.stick is not None:
+                    pushes = self._guidance.steer(self.stick, self._estimator.motion[3, 0])
+                    extra = [unit * push for unit, push in zip(self._units, pushes, strict=True)]
+                if probe := self._probe(self._last_errors):
+                    extra = [a + b for a, b in zip(extra, probe, strict=True)]
+                wanted = self._guidance.wanted(time)
+            self.shaper.step(wanted, landing=self._supervisor.mode == "landing")
+            self._planned = extra
+        return self._planned
 
     def _braking(self) -> tuple[float, float]:
         """Undo the recent tilt commands: that stops the vehicle however its axes are mixed up."""

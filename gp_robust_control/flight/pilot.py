@@ -121,7 +121,7 @@ class Pilot:
         return self._command
 
     def tend(self) -> None:
-        """Check one certificate and run the monitor. Call it after sending each command."""
+        """Check a certificate, run the monitor and plan ahead. Call it after each command."""
         self.control.tend()
 
     def drain(self) -> Samples | None:
@@ -238,7 +238,7 @@ class Pilot:
 
     @property
     def target(self) -> Reference:
-        """What the controller follows: the reference, shaped and kept inside the limits."""
+        """The reference, shaped and kept inside the limits; after `tend`, for the next period."""
         target = self.control.shaper.target
         position, velocity, acceleration, jerk = target[:3, :4].T.copy()
         return Reference(position, velocity, acceleration, jerk, float(target[3, 0]))

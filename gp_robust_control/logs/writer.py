@@ -15,6 +15,8 @@ from gp_robust_control.logs.topics import TOPICS
 
 FLUSH_PERIOD = 0.4
 """s. A reader recovers whole chunks only, so this bounds what a kill loses."""
+SPLIT_PERIOD = 300
+"""s in each file. A file's index stays in memory until it is closed."""
 
 _NEVER = "{sec: 9223372036, nsec: 854775807}"
 _LATCHED_QOS = (
@@ -34,14 +36,9 @@ class BagWriter:
         if any(self.folder.iterdir()):
             raise InputError(f"{self.folder} is not empty, and a bag is never overwritten")
         self.types = get_typestore(Stores.ROS2_JAZZY)
-        self._name = f"{self.folder.resolve().name}_0.mcap"
-        self._file = (self.folder / self._name).open("xb")
-        self._mcap = Writer(self._file)
-        self._mcap.start(profile="ros2")
-        self._schemas: dict[str, int] = {}
-        self._channels: dict[tuple[str, str], int] = {}
-        self._counts: Counter[int] = Counter()
-        self._first, self._last = 2**63 - 1, 0
+        self._files: list[tuple[str, int, int, int]] = []  # name, first, last, messages
+        self._totals: Counter[tuple[str, str]] = Counter()
+        self._open()
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._flusher = threading.Thread(target=self._keep_flushing, daemon=True)
@@ -51,9 +48,13 @@ class BagWriter:
         """Add one serialised message of a standard type. A relative topic gets a leading slash."""
         key = (f"/{topic.lstrip('/')}", type_name)
         with self._lock:
+            if time_ns - self._first > SPLIT_PERIOD * 10**9:
+                self._finish()
+                self._open()
             channel = self._channels.get(key) or self._register(*key)
             self._mcap.add_message(channel, time_ns, cdr_bytes, time_ns)
-            self._counts[channel] += 1
+            self._totals[key] += 1
+            self._count += 1
             self._first, self._last = min(self._first, time_ns), max(self._last, time_ns)
 
     def flush(self) -> None:
@@ -68,10 +69,8 @@ class BagWriter:
             return
         self._closed.set()
         self._flusher.join()
-        with self._lock, self._file:
-            self._mcap.finish()
-            self._file.flush()
-            os.fsync(self._file.fileno())
+        with self._lock:
+            self._finish()
         information = {"rosbag2_bagfile_information": self._metadata()}
         YAML().dump(information, self.folder / "metadata.yaml")
 
@@ -80,6 +79,22 @@ class BagWriter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _open(self) -> None:
+        self._name = f"{self.folder.resolve().name}_{len(self._files)}.mcap"
+        self._file = (self.folder / self._name).open("xb")
+        self._mcap = Writer(self._file)
+        self._mcap.start(profile="ros2")
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[tuple[str, str], int] = {}
+        self._first, self._last, self._count = 2**63 - 1, 0, 0
+
+    def _finish(self) -> None:
+        with self._file:
+            self._mcap.finish()
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        self._files.append((self._name, min(self._first, self._last), self._last, self._count))
 
     def _keep_flushing(self) -> None:
         while not self._closed.wait(FLUSH_PERIOD):
@@ -96,14 +111,14 @@ class BagWriter:
         return channel
 
     def _metadata(self) -> dict[str, Any]:
-        def span() -> dict[str, Any]:
-            first = min(self._first, self._last)
+        def span(first: int, last: int, count: int) -> dict[str, Any]:
             return {
                 "starting_time": {"nanoseconds_since_epoch": first},
-                "duration": {"nanoseconds": self._last - first},
-                "message_count": self._counts.total(),
+                "duration": {"nanoseconds": last - first},
+                "message_count": count,
             }
 
+        names, firsts, lasts, counts = zip(*self._files, strict=True)
         topics = [
             {
                 "topic_metadata": {
@@ -113,19 +128,19 @@ class BagWriter:
                     "offered_qos_profiles": _qos(topic),
                     "type_description_hash": self.types.hash_rihs01(type_name),
                 },
-                "message_count": self._counts[channel],
+                "message_count": count,
             }
-            for (topic, type_name), channel in self._channels.items()
+            for (topic, type_name), count in self._totals.items()
         ]
         return {
             "version": 8,
             "storage_identifier": "mcap",
-            **span(),
+            **span(min(firsts), max(lasts), sum(counts)),
             "topics_with_message_count": topics,
             "compression_format": "",
             "compression_mode": "",
-            "relative_file_paths": [self._name],
-            "files": [{"path": self._name, **span()}],
+            "relative_file_paths": list(names),
+            "files": [{"path": name, **span(*extent)} for name, *extent in self._files],
             "custom_data": None,
             "ros_distro": os.environ.get("ROS_DISTRO", ""),
         }

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mcap.reader import make_reader
 from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import Reader
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control.cli import main
@@ -198,3 +199,13 @@ def test_a_killed_writer_loses_under_a_second(tmp_path):
         killed = time.time_ns()
         process.kill()
     assert killed - contents(Bag(tmp_path))[-1][1] < 1e9
+
+
+def test_a_long_recording_is_split_and_reads_whole(tmp_path):
+    with BagWriter(tmp_path / "bag") as bag:
+        for second in range(0, 700, 10):
+            bag.write_raw("phase", "std_msgs/msg/String", second * 10**9, b"\0\1\0\0\1\0\0\0\0")
+    assert len(list((tmp_path / "bag").glob("*.mcap"))) == 3
+    with Reader(tmp_path / "bag") as reader:
+        assert [time for _, time, _ in reader.messages()] == list(range(0, 700 * 10**9, 10**10))
+        assert reader.message_count == 70
