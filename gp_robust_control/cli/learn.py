@@ -13,7 +13,7 @@ from gp_robust_control.errors import InputError
 
 if TYPE_CHECKING:
     from gp_robust_control.experiments.learn import AxisResult
-    from gp_robust_control.flight.saved import Snapshot
+    from gp_robust_control.flight.learning.saved import Snapshot
     from gp_robust_control.logs.diagnosis import Diagnosis
     from gp_robust_control.settings import Config
 
@@ -86,7 +86,7 @@ def given_config(args: argparse.Namespace) -> Config | None:
 
 def save(args: argparse.Namespace, name: str, snapshot: Snapshot) -> Path:
     """Save a model in `--out`, beside any that is there: that one may have cost a flight."""
-    from gp_robust_control.flight.saved import save_model
+    from gp_robust_control.flight.learning.saved import save_model
 
     out = options.out_of(args, name)
     path, number = out / "model.json", 1

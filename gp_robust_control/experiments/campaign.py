@@ -13,8 +13,8 @@ from tqdm import tqdm
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.tables import markdown
 from gp_robust_control.experiments.trial import Outcome, run_trial
+from gp_robust_control.flight.safety.supervisor import LOG
 from gp_robust_control.flight.signals import ControllerName
-from gp_robust_control.flight.supervisor import LOG
 
 
 def _trial(seed: int, index: int, controller: ControllerName, hover: float) -> Outcome:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from tqdm import tqdm
 
-from gp_robust_control.flight.gains import Gains
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.prediction import prediction_errors
-from gp_robust_control.flight.saved import Snapshot
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.prediction import prediction_errors
+from gp_robust_control.flight.learning.saved import Snapshot
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.flight.signals import AXES
-from gp_robust_control.flight.synthesis import Synthesizer
 from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import FlightLog
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gp_robust_control.flight.axes import Axis, axes_of
-from gp_robust_control.flight.feedback import Gain
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.model import AxisModel
-from gp_robust_control.flight.plant import Plant
-from gp_robust_control.flight.structure import channel_moments
+from gp_robust_control.flight.estimation.axes import Axis, axes_of
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.model import AxisModel
+from gp_robust_control.flight.learning.plant import Plant
+from gp_robust_control.flight.learning.structure import channel_moments
+from gp_robust_control.flight.steering.feedback import Gain
 from gp_robust_control.robust import lqr
 from gp_robust_control.settings import Config
 

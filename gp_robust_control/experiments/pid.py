@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.estimator import Estimator
+from gp_robust_control.flight.estimation.estimator import Estimator
 from gp_robust_control.flight.signals import GRAVITY, PERIOD, AxisStatus
 from gp_robust_control.settings import Config
 

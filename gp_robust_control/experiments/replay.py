@@ -11,12 +11,12 @@ from tqdm import tqdm
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.learn import AxisResult, results_of
-from gp_robust_control.flight.gains import Gains
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot, load_model
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.saved import Snapshot, load_model
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.flight.signals import PERIOD
-from gp_robust_control.flight.synthesis import Synthesizer
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.bag import Bag, is_bag
 from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of

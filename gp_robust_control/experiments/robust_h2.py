@@ -20,9 +20,9 @@ from gp_robust_control.experiments.robust_h2_paper import (
 )
 from gp_robust_control.experiments.tables import markdown
 from gp_robust_control.flight.autopilot import Autopilot
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.saved import Snapshot
 from gp_robust_control.flight.signals import PERIOD, Reference
 from gp_robust_control.report.metrics import Step
 from gp_robust_control.settings import Config, load_config, updated

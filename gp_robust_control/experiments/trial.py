@@ -11,11 +11,11 @@ from gp_robust_control.experiments.peers import least_squares_gains, nominal_gai
 from gp_robust_control.experiments.pid import GeometricPid
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.flight.autopilot import Autopilot
-from gp_robust_control.flight.axes import axes_of
-from gp_robust_control.flight.feedback import Gain
-from gp_robust_control.flight.law import Law
-from gp_robust_control.flight.saved import Snapshot
+from gp_robust_control.flight.estimation.axes import axes_of
+from gp_robust_control.flight.learning.saved import Snapshot
 from gp_robust_control.flight.signals import PERIOD, Command, ControllerName, Reference
+from gp_robust_control.flight.steering.feedback import Gain
+from gp_robust_control.flight.steering.law import Law
 from gp_robust_control.settings import Config, updated
 from gp_robust_control.vehicles.simulator import Simulator
 

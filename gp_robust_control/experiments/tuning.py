@@ -12,9 +12,9 @@ from gp_robust_control.experiments.fleet import corners, vehicle
 from gp_robust_control.experiments.mission import EIGHT_RATE
 from gp_robust_control.experiments.pid import TUNED
 from gp_robust_control.experiments.truth import Loop, Truth
-from gp_robust_control.flight.axes import Axis, axes_of
-from gp_robust_control.flight.feedback import fixed_gain
+from gp_robust_control.flight.estimation.axes import Axis, axes_of
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
+from gp_robust_control.flight.steering.feedback import fixed_gain
 from gp_robust_control.settings import Config, updated
 
 EXTRA_DELAY = 0.04

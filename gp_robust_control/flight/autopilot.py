@@ -4,15 +4,15 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
-from gp_robust_control.flight.gains import Gains
-from gp_robust_control.flight.law import Law
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.model import Model
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.model import Model
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.saved import Snapshot, load_model, save_model
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.flight.pilot import Pilot
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot, load_model, save_model
 from gp_robust_control.flight.signals import Command, ControllerName, Reference
-from gp_robust_control.flight.synthesis import Synthesizer
+from gp_robust_control.flight.steering.law import Law
 from gp_robust_control.settings import Config
 
 

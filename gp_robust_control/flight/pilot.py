@@ -10,16 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.axes import TILT
-from gp_robust_control.flight.control import Control
-from gp_robust_control.flight.estimator import Estimator
-from gp_robust_control.flight.gains import Gains
+from gp_robust_control.flight.estimation.axes import TILT
+from gp_robust_control.flight.estimation.estimator import Estimator
+from gp_robust_control.flight.estimation.sensing import COAST, Sensing
 from gp_robust_control.flight.geometry import quaternion_of
-from gp_robust_control.flight.guidance import Guidance
-from gp_robust_control.flight.law import Law
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot
-from gp_robust_control.flight.sensing import COAST, Sensing
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.saved import Snapshot
+from gp_robust_control.flight.safety.supervisor import Supervisor
 from gp_robust_control.flight.signals import (
     PERIOD,
     AxisStatus,
@@ -33,7 +31,9 @@ from gp_robust_control.flight.signals import (
     Status,
     Stick,
 )
-from gp_robust_control.flight.supervisor import Supervisor
+from gp_robust_control.flight.steering.control import Control
+from gp_robust_control.flight.steering.guidance import Guidance
+from gp_robust_control.flight.steering.law import Law
 from gp_robust_control.settings import Config
 
 BATCH = 80
@@ -60,7 +60,7 @@ class Pilot:
         self.learns = controller == "robust"
         """Whether this controller flies the learner's gains."""
         if controller == "backstepping":
-            from gp_robust_control.flight.backstepping import BacksteppingLaw
+            from gp_robust_control.flight.backstepping.controller import BacksteppingLaw
 
             controller = BacksteppingLaw(config)
         self._sensing = Sensing(noise_free=noise_free)

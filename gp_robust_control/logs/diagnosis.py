@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.samples import COLUMNS, Samples
+from gp_robust_control.flight.learning.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import GRAVITY
 from gp_robust_control.logs.flight_log import RESTART_GAP, FlightLog, silence
 from gp_robust_control.logs.response import FRAME, NAMES, Response

@@ -15,7 +15,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from std_msgs.msg import String
 
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.gains import Gains
+from gp_robust_control.flight.learning.gains import Gains
 from gp_robust_control.flight.pilot import Pilot
 from gp_robust_control.flight.signals import (
     AXES,

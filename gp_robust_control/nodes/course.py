@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.guidance import EXTRAPOLATE
 from gp_robust_control.flight.signals import Reference
+from gp_robust_control.flight.steering.guidance import EXTRAPOLATE
 from gp_robust_control.logs.messages import WORLD, pose_of
 
 TERMS = 6

@@ -5,10 +5,10 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.model import Model
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.saved import Snapshot, save_model
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.model import Model
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.saved import Snapshot, save_model
 from gp_robust_control.flight.signals import Reply
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire

@@ -5,9 +5,9 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from gp_robust_control.flight.model import Model
+from gp_robust_control.flight.learning.model import Model
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.flight.signals import AXES
-from gp_robust_control.flight.synthesis import Synthesizer
 from gp_robust_control.logs import topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import OK, Diagnosis, GraphNode

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gp_robust_control.flight.descent import SINK_RATE
 from gp_robust_control.flight.geometry import yaw_and_tilt
+from gp_robust_control.flight.safety.descent import SINK_RATE
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 
 BLIND_AFTER = 0.25

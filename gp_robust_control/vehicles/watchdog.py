@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from gp_robust_control.flight.descent import BlindDescent
+from gp_robust_control.flight.safety.descent import BlindDescent
 from gp_robust_control.flight.signals import Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.rescue import Rescue, Track

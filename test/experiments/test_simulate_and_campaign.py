@@ -10,9 +10,9 @@ from gp_robust_control.experiments.fleet import RANGES, vehicle
 from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.experiments.tuning import tune_baseline
-from gp_robust_control.flight.axes import axes_of
-from gp_robust_control.flight.feedback import fixed_gain
-from gp_robust_control.flight.saved import load_model
+from gp_robust_control.flight.estimation.axes import axes_of
+from gp_robust_control.flight.learning.saved import load_model
+from gp_robust_control.flight.steering.feedback import fixed_gain
 
 
 def result(capsys, *words):

@@ -8,8 +8,8 @@ from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.mission import CENTRE, EIGHT_DURATION, figure_eight
-from gp_robust_control.flight.backstepping import BacksteppingLaw
-from gp_robust_control.flight.backstepping_response import BATCH, LEARNED, SPAN, Identifier
+from gp_robust_control.flight.backstepping.controller import BacksteppingLaw
+from gp_robust_control.flight.backstepping.response import BATCH, LEARNED, SPAN, Identifier
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator

@@ -11,11 +11,11 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.mission import figure_eight
 from gp_robust_control.experiments.trial import Flight
-from gp_robust_control.flight.axis_learner import BLOCK, CAPACITY
-from gp_robust_control.flight.gains import Gains
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.saved import load_model, save_model
-from gp_robust_control.flight.synthesis import Synthesizer
+from gp_robust_control.flight.learning.axis_learner import BLOCK, CAPACITY
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.saved import load_model, save_model
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.settings import updated
 
 HERE = Reference((0.0, 0.0, 1.0))

@@ -14,7 +14,7 @@ from ros_harness import Flight, assert_landed_and_saved, fly_until_certified, go
 from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.experiments.demo import trajectory_message
 from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.flight.saved import load_model
+from gp_robust_control.flight.learning.saved import load_model
 from gp_robust_control.flight.signals import Motors
 from gp_robust_control.logs import topics
 from gp_robust_control.nodes import wire

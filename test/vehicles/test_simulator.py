@@ -11,7 +11,7 @@ from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.trial import Flight
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.flight import geometry
-from gp_robust_control.flight.axes import axes_of
+from gp_robust_control.flight.estimation.axes import axes_of
 from gp_robust_control.flight.signals import GRAVITY, PERIOD, Motors
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator

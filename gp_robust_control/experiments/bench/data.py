@@ -12,9 +12,9 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.learn import require_flight, samples_of
 from gp_robust_control.experiments.lockstep import Lockstep
 from gp_robust_control.flight.autopilot import Autopilot
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.regression import Regressor
-from gp_robust_control.flight.samples import Samples
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.regression import Regressor
+from gp_robust_control.flight.learning.samples import Samples
 from gp_robust_control.flight.signals import PERIOD, ControllerName
 from gp_robust_control.gp import SparseGP
 from gp_robust_control.logs.diagnosis import diagnose

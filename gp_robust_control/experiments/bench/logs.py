@@ -11,7 +11,7 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.bench.data import Workload
 from gp_robust_control.experiments.bench.measure import Row, in_new_process, memory, timed
 from gp_robust_control.experiments.learn import learn
-from gp_robust_control.flight.saved import save_model
+from gp_robust_control.flight.learning.saved import save_model
 from gp_robust_control.flight.signals import PERIOD, Command, Motors, Pose
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.flight_log import read_log

@@ -14,13 +14,13 @@ from gp_robust_control.experiments.bench.data import (
     regressions,
 )
 from gp_robust_control.experiments.bench.measure import Row, peer, timed
-from gp_robust_control.flight.axes import Axis, axes_of
-from gp_robust_control.flight.gains import Gains
-from gp_robust_control.flight.learner import Learner
-from gp_robust_control.flight.model import AxisModel
-from gp_robust_control.flight.plant import Plant
-from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.synthesis import Synthesizer
+from gp_robust_control.flight.estimation.axes import Axis, axes_of
+from gp_robust_control.flight.learning.gains import Gains
+from gp_robust_control.flight.learning.learner import Learner
+from gp_robust_control.flight.learning.model import AxisModel
+from gp_robust_control.flight.learning.plant import Plant
+from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.flight.learning.synthesis import Synthesizer
 from gp_robust_control.gp import Linear, SquaredExponential
 from gp_robust_control.robust import UncertainSystem, cost, lqr
 from gp_robust_control.robust.lmi import solve_scaled

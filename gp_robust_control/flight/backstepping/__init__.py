@@ -1,0 +1,1 @@
+"""The quadrotor flown by event-triggered GP backstepping."""

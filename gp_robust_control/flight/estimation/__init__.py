@@ -1,0 +1,1 @@
+"""From raw poses to the filtered state."""

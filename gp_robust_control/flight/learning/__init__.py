@@ -1,0 +1,1 @@
+"""From samples to models, and from models to gains with certificates."""

@@ -1,0 +1,1 @@
+"""What watches the flight, and what brings the vehicle down."""

@@ -1,0 +1,1 @@
+"""From a reference and the state to a command."""
