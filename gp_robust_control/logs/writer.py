@@ -30,6 +30,10 @@ _LATCHED = {topic.name for topic in TOPICS if topic.latched}
 class BagWriter:
     """A new bag in `folder`, which must be absent or empty. Flushes itself; thread-safe."""
 
+    _first: int
+    _last: int
+    _count: int
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
