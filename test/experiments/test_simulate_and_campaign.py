@@ -33,7 +33,7 @@ def test_simulate_improves_and_gives_the_same_numbers_twice(kind, tmp_path, caps
     assert after["rms_error_m"] < 0.2 * before["rms_error_m"]
     assert after["settling_time_s"] < before["settling_time_s"]
     assert load_model(tmp_path / "a/model.json", load_config(kind)).simulated
-    assert "<svg" in (tmp_path / "a/report.html").read_text()
+    assert '<img src="data:image/' in (tmp_path / "a/report.html").read_text()
 
 
 def test_a_campaign_gives_the_same_on_dask_as_here(tmp_path, capsys):
