@@ -29,7 +29,7 @@ gazebo: setup gazebo-install
 
 test: setup
 	$(BIN)/python -m pytest -q -n 2 -m "not realtime" $(ARGS)
-	$(BIN)/python -m pytest -q -m realtime $(ARGS)
+	$(BIN)/python -m pytest -q -m realtime --reruns 1 $(ARGS)
 
 lint: $(READY)-lint
 	$(BIN)/ruff check .

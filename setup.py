@@ -63,7 +63,15 @@ setup(
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "lint": ["import-linter", "mypy", "ruff"],
         "dask": ["distributed"],
-        "test": ["distributed", "hypothesis", "pytest", "pytest-xdist", "rotorpy", "scikit-learn"],
+        "test": [
+            "distributed",
+            "hypothesis",
+            "pytest",
+            "pytest-rerunfailures",
+            "pytest-xdist",
+            "rotorpy",
+            "scikit-learn",
+        ],
     },
     entry_points={
         "console_scripts": [

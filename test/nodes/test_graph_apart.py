@@ -115,6 +115,12 @@ def two_hosts(folder, outage=4.0):
         ip("address add 192.0.2.1/24 dev near")
         ip("link set lo up\nlink add hub up type bridge\nlink set far up master hub", there)
         ip("address add 192.0.2.2/24 dev hub", there)
+        # Fast DDS skips an interface that is not running yet, which the kernel reports late.
+        for host, device in (([], "near"), (there, "hub")):
+            show = [*host, "ip", "link", "show", device]
+            assert any(
+                b"state UP" in subprocess.check_output(show) or time.sleep(0.1) for _ in range(50)
+            )
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET"
         with Flight(folder, LEAN, role="flight", use_sim_time=False) as flight:
             assert set(flight.processes) == {"controller", "vehicle_bridge"}
