@@ -16,7 +16,7 @@ from .triangular import cholesky, solve
 MAX_POINTS = 5000
 _MAX_EVALUATIONS = 200
 _MAX_STEP = 2.0  # in the logarithm of any hyperparameter
-_TOLERANCE = 1e-3  # a gain in log likelihood that no test could tell from none
+_TOLERANCE = 1e-4  # a gain in log likelihood that no test could tell from none
 
 
 class Fit(NamedTuple):

@@ -253,7 +253,7 @@ class AxisLearner:
                 return
             candidates = plain if too_plain > 0 else self.blocks
             columns = [*self.axis.states(MAX_HISTORY)[1:], INPUT, -1]  # all but the position
-            rows = _with_ones(candidates)[MAIN][:, columns]
+            rows = _with_ones([block.rows[:, MAIN] for block in candidates])[:, columns]
             moments = self.moments[MAIN][np.ix_(columns, columns)]
             precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
             leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
@@ -264,15 +264,13 @@ class AxisLearner:
             self.blocks = [block for block in self.blocks if block not in dropped]
 
     def _count(self, blocks: list[Block], sign: int) -> None:
-        rows = _with_ones(blocks)
+        rows = _with_ones([block.rows for block in blocks]).transpose(1, 0, 2)
         self.moments += sign * (rows.transpose(0, 2, 1) @ rows)
         for regression in self.regressions:
             change = regression.gp.add if sign > 0 else regression.gp.remove
             change(*regression.data(rows[self.filter]))
 
 
-def _with_ones(blocks: list[Block]) -> Array:
-    """(filters, N, WIDTH + 4)"""
-    rows = np.ones((len(FILTERS), len(blocks) * BLOCK, WIDTH + 4))
-    rows[..., :-1] = np.concatenate([block.rows for block in blocks]).transpose(1, 0, 2)
-    return rows
+def _with_ones(parts: list[Array]) -> Array:
+    rows = np.concatenate(parts)
+    return np.concatenate([rows, np.ones((*rows.shape[:-1], 1))], axis=-1)
