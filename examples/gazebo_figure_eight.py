@@ -14,8 +14,10 @@ from PIL import Image
 
 from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.arrays import Array
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.experiments.mission import (
+from gp_robust_control.controllers.pid import PidController
+from gp_robust_control.flight.signals import PERIOD, ControllerName, Status
+from gp_robust_control.jobs.lockstep import Lockstep
+from gp_robust_control.jobs.mission import (
     CENTRE,
     EIGHT_DURATION,
     EIGHT_RAMP,
@@ -23,8 +25,6 @@ from gp_robust_control.experiments.mission import (
     Mission,
     figure_eight,
 )
-from gp_robust_control.experiments.pid import GeometricPid
-from gp_robust_control.flight.signals import PERIOD, ControllerName, Status
 from gp_robust_control.vehicles.gazebo import GazeboVehicle
 
 VEHICLES = {"crazyflie": "Crazyflie", "ardrone": "AR.Drone 2.0"}
@@ -91,7 +91,7 @@ def fly(kind: str, controller: ControllerName) -> Result:
 def fly_pid(kind: str) -> Eight:
     """The PID's eight, from a settled hover: steps and excitation would leave it ringing."""
     config = load_config(kind)
-    pilot, rows = Autopilot(config, GeometricPid(config)), []
+    pilot, rows = Autopilot(config, PidController(config)), []
     with closing(GazeboVehicle(config)) as vehicle:
         flight = Lockstep(pilot, vehicle)
         pilot.takeoff()

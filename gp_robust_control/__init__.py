@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gp_robust_control.flight.autopilot import Autopilot
     from gp_robust_control.flight.signals import Command, Reference
+    from gp_robust_control.jobs.autopilot import Autopilot
     from gp_robust_control.settings import load_config
 
 __version__ = "0.1.0"
 __all__ = ["Autopilot", "Command", "Reference", "load_config"]
 
 _HOMES = {
-    "Autopilot": "flight.autopilot",
+    "Autopilot": "jobs.autopilot",
     "Command": "flight.signals",
     "Reference": "flight.signals",
     "load_config": "settings",

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
     nodes = [node for node in graph.describe(launch) if node.name != "display"]
     isolate()
     with (log := out / "nodes.log").open("w") as output, Runner(nodes, output) as runner:
-        from gp_robust_control.experiments.demo import fly_mission
+        from gp_robust_control.jobs.demo import fly_mission
         from gp_robust_control.nodes.client import Client
 
         def check() -> None:

@@ -12,8 +12,8 @@ from gp_robust_control.cli import options
 from gp_robust_control.errors import InputError
 
 if TYPE_CHECKING:
-    from gp_robust_control.experiments.learn import AxisResult
-    from gp_robust_control.flight.learning.saved import Snapshot
+    from gp_robust_control.controllers.saved import Snapshot
+    from gp_robust_control.jobs.learn import AxisResult
     from gp_robust_control.logs.diagnosis import Diagnosis
     from gp_robust_control.settings import Config
 
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Learn, save the model, and print each axis's verdict."""
-    from gp_robust_control.experiments.learn import learn
+    from gp_robust_control.jobs.learn import learn
     from gp_robust_control.logs.flight_log import read_log
 
     first = read_log(args.logs[0], given_config(args), args.mapping, **named_of(args))
@@ -86,7 +86,7 @@ def given_config(args: argparse.Namespace) -> Config | None:
 
 def save(args: argparse.Namespace, name: str, snapshot: Snapshot) -> Path:
     """Save a model in `--out`, beside any that is there: that one may have cost a flight."""
-    from gp_robust_control.flight.learning.saved import save_model
+    from gp_robust_control.controllers.saved import save_model
 
     out = options.out_of(args, name)
     path, number = out / "model.json", 1

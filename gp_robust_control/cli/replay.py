@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Replay, save the model and the course of learning, and compare with the recorded gains."""
-    from gp_robust_control.experiments.replay import replay
+    from gp_robust_control.jobs.replay import replay
 
     start = time.perf_counter()
     config = learn.given_config(args)

@@ -19,9 +19,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Fly the demo's mission in lockstep, and report. Exits with 1 if it was cut short."""
-    from gp_robust_control.experiments.lockstep import Lockstep, fly_mission
-    from gp_robust_control.experiments.mission import Mission
-    from gp_robust_control.flight.autopilot import Autopilot
+    from gp_robust_control.jobs.autopilot import Autopilot
+    from gp_robust_control.jobs.lockstep import Lockstep, fly_mission
+    from gp_robust_control.jobs.mission import Mission
     from gp_robust_control.logs.recording import FlightRecorder
     from gp_robust_control.nodes.graph import BAG_FOLDER, MODEL_FILE
     from gp_robust_control.settings import updated

@@ -1,1 +1,1 @@
-"""Missions, campaigns, the papers' experiments and benchmarks."""
+"""The evidence for our claims: campaigns, peers, the papers' experiments and benchmarks."""

@@ -34,7 +34,7 @@ SETTLED = 2.0
 
 
 @dataclass(frozen=True)
-class Row:
+class MethodRow:
     """One method at one η, over its starts."""
 
     method: Method
@@ -46,13 +46,13 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Result:
+class ManipulatorResult:
     """`methods` covers every start, and `sweep` the first `SWEEP_STARTS` of them."""
 
     starts: int
     seed: int
-    methods: tuple[Row, ...]
-    sweep: tuple[Row, ...]
+    methods: tuple[MethodRow, ...]
+    sweep: tuple[MethodRow, ...]
 
     def to_json(self) -> str:
         """The figures, with the paper's."""
@@ -92,7 +92,7 @@ class _Score(NamedTuple):
     last_event: float
 
 
-def run(out: Path, starts: int = 100, seed: int = 0, jobs: int = 1) -> Result:
+def run(out: Path, starts: int = 100, seed: int = 0, jobs: int = 1) -> ManipulatorResult:
     """Run every method from the same `starts`, and write the tables and figures into `out`."""
     if starts < 1 or seed < 0:
         raise InputError(f"starts must be at least 1 and seed at least 0, not {starts} and {seed}")
@@ -104,11 +104,11 @@ def run(out: Path, starts: int = 100, seed: int = 0, jobs: int = 1) -> Result:
     progress = tqdm(work, "manipulator", len(cases), leave=False, unit="run", disable=None)
     scores = dict(zip(cases, progress, strict=True))
 
-    def row(method: Method, eta: float, count: int) -> Row:
+    def row(method: Method, eta: float, count: int) -> MethodRow:
         table = np.percentile([scores[method, eta, i] for i in range(count)], [10, 50, 90], axis=0)
-        return Row(method, eta, *(tuple(column) for column in table.T.tolist()))
+        return MethodRow(method, eta, *(tuple(column) for column in table.T.tolist()))
 
-    result = Result(
+    result = ManipulatorResult(
         starts,
         seed,
         tuple(row(method, 1.0, starts) for method in LABELS),
@@ -169,7 +169,7 @@ def _events(trace: Trace) -> Figure:
     return figure
 
 
-def _trade_off(sweep: tuple[Row, ...]) -> Figure:
+def _trade_off(sweep: tuple[MethodRow, ...]) -> Figure:
     figure = _figure()
     labels = {"xlabel": "points collected", "ylabel": f"mean ‖e‖ over the last {SETTLED:g} s"}
     axes = figure.subplots(subplot_kw={**labels, "yscale": "log"})

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from gp_robust_control.controllers.linear.law import Gain
+from gp_robust_control.controllers.linear.model import AxisModel
+from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.robust.structure import channel_moments
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.model import AxisModel
-from gp_robust_control.flight.learning.plant import Plant
-from gp_robust_control.flight.learning.structure import channel_moments
-from gp_robust_control.flight.steering.feedback import Gain
 from gp_robust_control.robust import lqr
 from gp_robust_control.settings import Config
 
@@ -17,7 +17,7 @@ def nominal_gains(config: Config) -> list[Gain]:
     return [_lqr(axis, AxisModel.nominal(axis), config) for axis in axes_of(config)]
 
 
-def least_squares_gains(learner: Learner, config: Config) -> list[Gain]:
+def least_squares_gains(learner: RobustLearner, config: Config) -> list[Gain]:
     """LQR on plain least squares over the learner's data, with the delay that it found."""
     gains = []
     for each in learner.axes:

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.experiments.lockstep import Lockstep
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.saved import Snapshot
 from gp_robust_control.experiments.robust_h2_paper import (
     Design,
     PaperController,
@@ -19,12 +20,11 @@ from gp_robust_control.experiments.robust_h2_paper import (
     coordinates,
 )
 from gp_robust_control.experiments.tables import markdown
-from gp_robust_control.flight.autopilot import Autopilot
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.samples import Samples
-from gp_robust_control.flight.learning.saved import Snapshot
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import PERIOD, Reference
-from gp_robust_control.report.metrics import Step
+from gp_robust_control.jobs.autopilot import Autopilot
+from gp_robust_control.jobs.lockstep import Lockstep
+from gp_robust_control.report.metrics import StepResponse
 from gp_robust_control.settings import Config, load_config, updated
 from gp_robust_control.vehicles.simulator import Simulator
 
@@ -42,7 +42,7 @@ METHODS = ("paper", "defaults")
 
 
 @dataclass(frozen=True)
-class Row:
+class StepRow:
     """One step in x and y together. A flight that left the room has no scores."""
 
     vehicle: str
@@ -58,11 +58,11 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Result:
+class StepResults:
     """Every step flown."""
 
     seed: int
-    rows: tuple[Row, ...]
+    rows: tuple[StepRow, ...]
 
     def to_json(self) -> str:
         """The rows as JSON."""
@@ -76,19 +76,19 @@ class Result:
 
 
 class _Flown(NamedTuple):
-    row: Row
+    row: StepRow
     track: Array
     """(M, 2) true x and y, m."""
 
 
-def run(out: Path, seed: int = 0, sizes: Sequence[int] = SIZES) -> Result:
+def run(out: Path, seed: int = 0, sizes: Sequence[int] = SIZES) -> StepResults:
     """Learn both ways from one flight of each vehicle, fly the steps, and write into `out`."""
     out.mkdir(parents=True, exist_ok=True)
     flights = (flown for vehicle in VEHICLES for flown in _steps(vehicle, seed, sizes))
     count = len(VEHICLES) * len(METHODS) * len(sizes)
     flown = list(tqdm(flights, "robust H2", count, leave=False, unit="step", disable=None))
     flown.sort(key=lambda each: (each.row.vehicle, METHODS.index(each.row.method)))
-    result = Result(seed, tuple(each.row for each in flown))
+    result = StepResults(seed, tuple(each.row for each in flown))
     (out / "table.md").write_text(result.summary() + "\n")
     (out / "result.json").write_text(result.to_json() + "\n")
     _figure(flown).savefig(out / "figure3.png")
@@ -102,7 +102,7 @@ def _steps(vehicle: str, seed: int, sizes: Sequence[int]) -> Iterator[_Flown]:
         learning={"seed": seed},
     )
     poses, commands, samples = _fly_by_hand(config, max(sizes) + 3)
-    paper, learner, seen = PaperLearner(poses, commands), Learner(config), 0
+    paper, learner, seen = PaperLearner(poses, commands), RobustLearner(config), 0
     for size in sizes:
         design = paper.design(size)
         alpha = design.alpha if design else 0.0
@@ -174,16 +174,18 @@ def _scored(
     vehicle: str, method: str, size: int, certified: bool, alpha: float | None, track: Array
 ) -> _Flown:
     if len(track) < round(WATCHED / PERIOD):
-        return _Flown(Row(vehicle, method, size, certified, alpha, True, None, None, None), track)
-    step = Step(
+        return _Flown(
+            StepRow(vehicle, method, size, certified, alpha, True, None, None, None), track
+        )
+    step = StepResponse(
         slice(None), np.linspace(0.0, WATCHED - PERIOD, len(track)), 1.0 + track.mean(axis=1)
     )
     error = float(np.sqrt(np.square(track).sum(axis=1).mean()))
     scores = error, step.settling, 100.0 * step.overshoot
-    return _Flown(Row(vehicle, method, size, certified, alpha, False, *scores), track)
+    return _Flown(StepRow(vehicle, method, size, certified, alpha, False, *scores), track)
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: StepRow) -> tuple[str, ...]:
     certified = (
         "yes" if row.certified else "no" if row.alpha is None else f"no, α = {row.alpha:.2f}"
     )

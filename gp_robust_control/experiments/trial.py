@@ -5,17 +5,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.experiments.mission import CENTRE, EIGHT_DURATION, figure_eight
+from gp_robust_control.controllers.linear.law import Gain
+from gp_robust_control.controllers.pid import PidController
+from gp_robust_control.controllers.saved import Snapshot
 from gp_robust_control.experiments.peers import least_squares_gains, nominal_gains
-from gp_robust_control.experiments.pid import GeometricPid
 from gp_robust_control.experiments.truth import Truth
-from gp_robust_control.flight.autopilot import Autopilot
 from gp_robust_control.flight.estimation.axes import axes_of
-from gp_robust_control.flight.learning.saved import Snapshot
 from gp_robust_control.flight.signals import PERIOD, Command, ControllerName, Reference
-from gp_robust_control.flight.steering.feedback import Gain
 from gp_robust_control.flight.steering.law import Law
+from gp_robust_control.jobs.autopilot import Autopilot
+from gp_robust_control.jobs.lockstep import Lockstep
+from gp_robust_control.jobs.mission import CENTRE, EIGHT_DURATION, figure_eight
 from gp_robust_control.settings import Config, updated
 from gp_robust_control.vehicles.simulator import Simulator
 
@@ -167,7 +167,7 @@ def run_trial(config: Config, controller: ControllerName, hover: float) -> Outco
     flight.endure("sag", 40.0, final_scale=0.85)
     flight.land()
 
-    outcome.eights["pid"] = Flight(config, GeometricPid(config)).eight(10.0)
+    outcome.eights["pid"] = Flight(config, PidController(config)).eight(10.0)
     if controller == "robust":
         outcome.eights["baseline"] = Flight(config, "baseline").eight(10.0)
         for name, gains in (("nominal LQR", nominal_gains(config)), ("least-squares LQR", fitted)):

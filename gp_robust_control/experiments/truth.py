@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg import block_diag, expm, solve_discrete_are, solve_discrete_lyapunov
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.law import Gain
+from gp_robust_control.controllers.linear.plant import cost_weights
 from gp_robust_control.flight.estimation.axes import Axis
-from gp_robust_control.flight.learning.plant import cost_weights
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
-from gp_robust_control.flight.steering.feedback import Gain
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.onboard import CLIMB_INTEGRAL_TIME
 

@@ -8,13 +8,13 @@ from scipy.optimize import minimize
 from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.law import fixed_gain
+from gp_robust_control.controllers.pid import TUNED
 from gp_robust_control.experiments.fleet import corners, vehicle
-from gp_robust_control.experiments.mission import EIGHT_RATE
-from gp_robust_control.experiments.pid import TUNED
 from gp_robust_control.experiments.truth import Loop, Truth
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
 from gp_robust_control.flight.signals import GRAVITY, PERIOD
-from gp_robust_control.flight.steering.feedback import fixed_gain
+from gp_robust_control.jobs.mission import EIGHT_RATE
 from gp_robust_control.settings import Config, updated
 
 EXTRA_DELAY = 0.04

@@ -1,1 +1,1 @@
-"""The quadrotor: estimator, learner, controllers, supervisor and `Autopilot`."""
+"""The flight core: one period from a pose to a limited command, for any controller and vehicle."""

@@ -9,15 +9,16 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gp_robust_control.controllers.robust.gains import Gains
+from gp_robust_control.controllers.saved import Snapshot
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.axes import TILT
 from gp_robust_control.flight.estimation.estimator import Estimator
 from gp_robust_control.flight.estimation.sensing import COAST, Sensing
 from gp_robust_control.flight.geometry import quaternion_of
-from gp_robust_control.flight.learning.gains import Gains
-from gp_robust_control.flight.learning.samples import Samples
-from gp_robust_control.flight.learning.saved import Snapshot
+from gp_robust_control.flight.reference.stream import ReferenceStream
 from gp_robust_control.flight.safety.supervisor import Supervisor
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import (
     PERIOD,
     AxisStatus,
@@ -32,7 +33,6 @@ from gp_robust_control.flight.signals import (
     Stick,
 )
 from gp_robust_control.flight.steering.control import Control
-from gp_robust_control.flight.steering.guidance import Guidance
 from gp_robust_control.flight.steering.law import Law
 from gp_robust_control.settings import Config
 
@@ -60,13 +60,13 @@ class Pilot:
         self.learns = controller == "robust"
         """Whether this controller flies the learner's gains."""
         if controller == "backstepping":
-            from gp_robust_control.flight.backstepping.controller import BacksteppingLaw
+            from gp_robust_control.controllers.backstepping.controller import BacksteppingController
 
-            controller = BacksteppingLaw(config)
+            controller = BacksteppingController(config)
         self._sensing = Sensing(noise_free=noise_free)
         self._estimator = Estimator(config)
         self._supervisor = Supervisor(config, self._sensing, self._estimator)
-        self._guidance = Guidance(config)
+        self._guidance = ReferenceStream(config)
         self.control = Control(
             config,
             self._estimator,

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.learning.samples import COLUMNS, Samples
+from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import GRAVITY
+from gp_robust_control.logs.command_fit import FRAME, NAMES, CommandFit
 from gp_robust_control.logs.flight_log import RESTART_GAP, FlightLog, silence
-from gp_robust_control.logs.response import FRAME, NAMES, Response
 from gp_robust_control.settings import Config
 
 Mask = NDArray[np.bool_]
@@ -223,7 +223,7 @@ class _Examination:
             raise InputError(f"the vehicle lies on its side throughout: {FRAME}")
         if np.count_nonzero(usable) > 100:
             t, position, quaternion = self.t[rows], self.position[rows], self.quaternion[rows]
-            Response(t, position, quaternion, np.zeros((len(t), 4)), usable, True).check_frame()
+            CommandFit(t, position, quaternion, np.zeros((len(t), 4)), usable, True).check_frame()
 
     def _ground(self, zero: Mask) -> Mask:
         """Rows near the lowest height, if that is a floor: a log may also start in mid-air."""
@@ -271,7 +271,9 @@ class _Examination:
         thrust_input = self.log.config.vehicle.thrust_input
         commands = np.nan_to_num(self.commands).clip(-1e6, 1e6)
         usable = np.asarray(self._usable & np.append(~self.broken, True))
-        response = Response(self.t, self.position, self.quaternion, commands, usable, thrust_input)
+        response = CommandFit(
+            self.t, self.position, self.quaternion, commands, usable, thrust_input
+        )
         mismatch = np.zeros(len(self.t))
         for column, axis in enumerate(AXIS_OF_COMMAND):
             fault = response.fault(column)

@@ -12,15 +12,15 @@ from gp_robust_control.nodes.graph import BAD_INPUT
 
 # Module, class and niceness. What is in the control loop comes first where the user may ask so.
 NODES = {
-    "controller": ("controller", "Controller", -10),
-    "backstepping": ("controller", "Controller", -10),
+    "controller": ("controller", "ControllerNode", -10),
+    "backstepping": ("controller", "ControllerNode", -10),
     "vehicle_bridge": ("bridge", "Bridge", -10),
     "bag_player": ("player", "Player", 0),
-    "guidance": ("guidance", "Guidance", 0),
+    "guidance": ("guidance", "GuidanceNode", 0),
     "recorder": ("recorder", "Recorder", 0),
     "display": ("display", "Display", 10),
     "learner": ("learner", "LearnerNode", 10),
-    "synthesis": ("synthesis", "Synthesis", 10),
+    "synthesis": ("synthesis", "SynthesisNode", 10),
 }
 
 

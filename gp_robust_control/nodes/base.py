@@ -11,8 +11,8 @@ from rclpy.node import Node
 from std_msgs.msg import Empty
 from std_srvs.srv import Trigger
 
+from gp_robust_control.controllers.saved import Snapshot, load_model
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.learning.saved import Snapshot, load_model
 from gp_robust_control.flight.signals import Quaternion, Reply, Triple
 from gp_robust_control.logs.topics import Topic
 from gp_robust_control.nodes import wire

@@ -14,8 +14,8 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from std_msgs.msg import String
 
+from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.learning.gains import Gains
 from gp_robust_control.flight.pilot import Pilot
 from gp_robust_control.flight.signals import (
     AXES,
@@ -30,8 +30,8 @@ from gp_robust_control.flight.signals import (
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import ERROR, OK, WARN, Diagnosis, GraphNode
-from gp_robust_control.nodes.course import Course, goal_of
 from gp_robust_control.nodes.gamepad import Gamepad
+from gp_robust_control.nodes.trajectory import PiecewiseTrajectory, goal_of
 
 EXPLORE_TIME = 12.0
 """s of excitation for each call of the `explore` service."""
@@ -56,7 +56,7 @@ class _RosLog(logging.Handler):
         self._log.warning(record.getMessage())
 
 
-class Controller(GraphNode):
+class ControllerNode(GraphNode):
     """Drives a `Pilot`. When interrupted, it lands before it exits."""
 
     exclusive = "controller"
@@ -69,7 +69,7 @@ class Controller(GraphNode):
             pilot.restore(resumed)
         logging.getLogger("gp_robust_control").addHandler(_RosLog(self))
         self._goal: Reference | None = None
-        self._course: Course | None = None
+        self._course: PiecewiseTrajectory | None = None
         self._issued = 0.0
         self._offered: str | None = None
         self._verdict = "none yet"
@@ -229,7 +229,7 @@ class Controller(GraphNode):
         self._issued = self.ros_time() * 1e-9
 
     def _on_course(self, message: Any) -> None:
-        course = Course.from_array(messages.array_of(message))
+        course = PiecewiseTrajectory.from_array(messages.array_of(message))
         if course.issued >= self._issued:
             self._course = course
 

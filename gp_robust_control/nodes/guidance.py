@@ -1,4 +1,4 @@
-"""The node that turns a trajectory into a `Course`: decoding one would stall the controller."""
+"""The node that turns trajectory messages into polynomials, which would stall the controller."""
 
 from typing import Any
 
@@ -12,7 +12,12 @@ from gp_robust_control.flight.signals import Reference
 from gp_robust_control.logs import topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import GraphNode
-from gp_robust_control.nodes.course import TERMS, Course, headings, require_room_frame
+from gp_robust_control.nodes.trajectory import (
+    TERMS,
+    PiecewiseTrajectory,
+    headings,
+    require_room_frame,
+)
 
 MAX_BYTES = 8_000_000
 """About 45,000 points with velocities and accelerations: seven minutes at 100 Hz."""
@@ -21,7 +26,7 @@ MAX_BYTES = 8_000_000
 _QUINTIC = np.linalg.inv([[1.0, 1.0, 1.0], [3.0, 4.0, 5.0], [6.0, 12.0, 20.0]])
 
 
-class Guidance(GraphNode):
+class GuidanceNode(GraphNode):
     """Listens to `trajectory`."""
 
     def __init__(self, name: str) -> None:
@@ -41,7 +46,7 @@ class Guidance(GraphNode):
         self._courses.publish(wire.array_message(course.to_array()))
 
 
-def course_of(message: Any, issued: float, start: float) -> Course:
+def course_of(message: Any, issued: float, start: float) -> PiecewiseTrajectory:
     """Interpolate a MultiDOFJointTrajectory that begins at `start`, s.
 
     The pieces are quintics through each point's position, velocity and acceleration. Derivatives
@@ -61,7 +66,9 @@ def course_of(message: Any, issued: float, start: float) -> Course:
     yaw = headings(np.array([(q.x, q.y, q.z, q.w) for q in turns]))
     if len(t) == 1:
         rates = [0 if given is None else given[0] for given in (v, a)]
-        return Course.along(issued, start + t[0], Reference(p[0], rates[0], rates[1], yaw=yaw[0]))
+        return PiecewiseTrajectory.along(
+            issued, start + t[0], Reference(p[0], rates[0], rates[1], yaw=yaw[0])
+        )
 
     spline = CubicSpline(t, p, bc_type="clamped")
     if a is None:
@@ -78,7 +85,7 @@ def course_of(message: Any, issued: float, start: float) -> Course:
     ]
     pieces[:-1, 3:, :3] = _QUINTIC @ np.stack(left, axis=1) / (h ** np.arange(3, 6))[..., None]
     pieces[:-1, 1, 3] = np.diff(yaw) / h[:, 0]
-    return Course(issued, start + t, pieces)
+    return PiecewiseTrajectory(issued, start + t, pieces)
 
 
 def _derivatives(points: list[Any], field: str) -> Array | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.model import Model
-from gp_robust_control.flight.learning.samples import Samples
-from gp_robust_control.flight.learning.saved import Snapshot, save_model
+from gp_robust_control.controllers.linear.model import Model
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.saved import Snapshot, save_model
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import Reply
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
@@ -20,12 +20,12 @@ SAVE_PERIOD = 20.0
 
 
 class LearnerNode(GraphNode):
-    """Drives a `Learner`. It saves on request, periodically and on exit, never over `model`."""
+    """Drives a learner. It saves on request, periodically and on exit, never over `model`."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         simulated = self.options.backend in ("sim", "gazebo")
-        self._learner = Learner(self.config, self.saved_model(), simulated=simulated)
+        self._learner = RobustLearner(self.config, self.saved_model(), simulated=simulated)
         self._path = run_folder(self.options) / MODEL_FILE
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._points: dict[str, Any] = {}

@@ -5,15 +5,15 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from gp_robust_control.flight.learning.model import Model
-from gp_robust_control.flight.learning.synthesis import Synthesizer
+from gp_robust_control.controllers.linear.model import Model
+from gp_robust_control.controllers.robust.synthesis import Synthesizer
 from gp_robust_control.flight.signals import AXES
 from gp_robust_control.logs import topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import OK, Diagnosis, GraphNode
 
 
-class Synthesis(GraphNode):
+class SynthesisNode(GraphNode):
     """Drives a `Synthesizer`. Its queue holds one model, so it always solves for the newest."""
 
     def __init__(self, name: str) -> None:

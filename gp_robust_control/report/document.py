@@ -26,7 +26,7 @@ _SOURCES = {
 
 
 @dataclass(frozen=True)
-class Flight:
+class FlightSummary:
     """What the report says of one log."""
 
     name: str
@@ -73,7 +73,7 @@ class Report:
     """A written report. `path` is its page; the other files are beside it."""
 
     path: Path
-    flights: tuple[Flight, ...]
+    flights: tuple[FlightSummary, ...]
 
     def summary(self) -> str:
         """A short table of each flight's errors before and after learning."""
@@ -145,7 +145,7 @@ def _names(paths: list[Path]) -> list[str]:
     return ["/".join(p[-length:]) for p in parts]
 
 
-def _flight(name: str, track: Track, stages: list[Stage]) -> Flight:
+def _flight(name: str, track: Track, stages: list[Stage]) -> FlightSummary:
     scores = {stage.name: stage.scores for stage in stages}
     notes = list(track.notes)
     if not stages:
@@ -154,10 +154,12 @@ def _flight(name: str, track: Track, stages: list[Stage]) -> Flight:
         )
     statuses = [status for _, status in track.statuses]
     last = [status for status in statuses if status.mode == "flying"] or statuses
-    return Flight(name, track.path, track.run, scores, last[-1] if last else None, tuple(notes))
+    return FlightSummary(
+        name, track.path, track.run, scores, last[-1] if last else None, tuple(notes)
+    )
 
 
-def _write_scores(path: Path, flights: Sequence[Flight]) -> None:
+def _write_scores(path: Path, flights: Sequence[FlightSummary]) -> None:
     with path.open("w", newline="", encoding="utf-8", errors="replace") as file:
         writer = csv.writer(file)
         provenance = ("source", "controller", "seed")

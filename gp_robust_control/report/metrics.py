@@ -16,7 +16,7 @@ SHORTEST_WATCH, LONGEST_WATCH = 1.0, 10.0
 """s. A step is watched until the reference moves again, within these limits."""
 
 
-class Step(NamedTuple):
+class StepResponse(NamedTuple):
     """One step response: (M,) s since the jump, and (M,) progress from 0 to 1 along it."""
 
     rows: slice
@@ -61,11 +61,11 @@ class Stage(NamedTuple):
     name: str
     tracking: np.ndarray
     """(N,) bool: the rows that `rms_error_m` covers."""
-    steps: tuple[Step, ...]
+    steps: tuple[StepResponse, ...]
     scores: Scores
 
 
-def find_steps(t: Array, position: Array, reference: Array, rows: np.ndarray) -> list[Step]:
+def find_steps(t: Array, position: Array, reference: Array, rows: np.ndarray) -> list[StepResponse]:
     """The responses to jumps of the (N, 3) reference, among the (N,) bool `rows`."""
     moves = np.linalg.norm(np.diff(reference, axis=0, prepend=reference[:1]), axis=1)
     ends = np.append(np.flatnonzero((moves > 1e-6) | ~rows), len(t))
@@ -76,7 +76,7 @@ def find_steps(t: Array, position: Array, reference: Array, rows: np.ndarray) ->
         if t[stop - 1] - t[start] >= SHORTEST_WATCH:
             jump = reference[start] - reference[start - 1]
             progress = (position[start:stop] - reference[start - 1]) @ jump / (jump @ jump)
-            steps.append(Step(slice(start, stop), t[start:stop] - t[start], progress))
+            steps.append(StepResponse(slice(start, stop), t[start:stop] - t[start], progress))
     return steps
 
 

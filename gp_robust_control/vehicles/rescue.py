@@ -14,7 +14,7 @@ TILT = 0.25
 """The most that the landing leans, rad."""
 
 
-class Track:
+class PoseTracker:
     """Position, velocity and heading. Poses that are invalid, frozen or jump are left out."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Track:
 class Rescue:
     """Holds the place where it starts and sinks. The gains are low enough for any vehicle."""
 
-    def __init__(self, t: float, track: Track, hover: Command, thrust_input: bool) -> None:
+    def __init__(self, t: float, track: PoseTracker, hover: Command, thrust_input: bool) -> None:
         self.hover = hover
         """The command that holds the vehicle still, refined on the way down."""
         self._track = track

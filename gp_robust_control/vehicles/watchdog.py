@@ -8,7 +8,7 @@ import numpy as np
 from gp_robust_control.flight.safety.descent import BlindDescent
 from gp_robust_control.flight.signals import Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.rescue import Rescue, Track
+from gp_robust_control.vehicles.rescue import PoseTracker, Rescue
 
 HOLD = 0.1
 """Seconds for which a command stays in force. After that the vehicle hovers."""
@@ -32,7 +32,7 @@ class Watchdog:
         """`timeout` is the silence, s, after which it lands."""
         self._config = config
         self._timeout = timeout
-        self._track = Track()
+        self._track = PoseTracker()
         self._ground = config.room.low[2]
         self._fed_at = -math.inf
         self._flown: deque[tuple[float, ...]] = deque(maxlen=4096)

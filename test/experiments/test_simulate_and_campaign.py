@@ -6,13 +6,13 @@ from distributed import LocalCluster
 
 from gp_robust_control import load_config
 from gp_robust_control.cli import main
+from gp_robust_control.controllers.linear.law import fixed_gain
+from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.experiments.fleet import RANGES, vehicle
-from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.experiments.tuning import tune_baseline
 from gp_robust_control.flight.estimation.axes import axes_of
-from gp_robust_control.flight.learning.saved import load_model
-from gp_robust_control.flight.steering.feedback import fixed_gain
+from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
 
 
 def result(capsys, *words):

@@ -5,12 +5,12 @@ import pytest
 from scipy import signal
 
 from gp_robust_control import Autopilot, Reference, load_config
+from gp_robust_control.controllers.backstepping.controller import BacksteppingController
+from gp_robust_control.controllers.backstepping.response import BATCH, LEARNED, SPAN, Identifier
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
-from gp_robust_control.experiments.mission import CENTRE, EIGHT_DURATION, figure_eight
-from gp_robust_control.flight.backstepping.controller import BacksteppingLaw
-from gp_robust_control.flight.backstepping.response import BATCH, LEARNED, SPAN, Identifier
 from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.jobs.mission import CENTRE, EIGHT_DURATION, figure_eight
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator
 
@@ -178,10 +178,10 @@ def test_a_saved_model_flies_better_at_once_and_yields_to_a_changed_vehicle(tmp_
     ],
 )
 def test_a_damaged_model_is_refused_and_nothing_changes(key, value):
-    law = BacksteppingLaw(CRAZYFLIE)
+    law = BacksteppingController(CRAZYFLIE)
     damaged = law.dump()
     damaged["axes"][0]["noise"] = 0.5
     damaged["axes"][2][key] = value
     with pytest.raises(InputError, match="not a valid backstepping model"):
         law.load(damaged)
-    assert law.dump() == BacksteppingLaw(CRAZYFLIE).dump()
+    assert law.dump() == BacksteppingController(CRAZYFLIE).dump()

@@ -7,15 +7,15 @@ import pytest
 from flights import KINDS, feed, hovering, learned
 
 from gp_robust_control import Autopilot, Reference, load_config
+from gp_robust_control.controllers.robust.axis_learner import BLOCK, CAPACITY
+from gp_robust_control.controllers.robust.gains import Gains
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.robust.synthesis import Synthesizer
+from gp_robust_control.controllers.saved import load_model, save_model
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
-from gp_robust_control.experiments.mission import figure_eight
 from gp_robust_control.experiments.trial import Flight
-from gp_robust_control.flight.learning.axis_learner import BLOCK, CAPACITY
-from gp_robust_control.flight.learning.gains import Gains
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.saved import load_model, save_model
-from gp_robust_control.flight.learning.synthesis import Synthesizer
+from gp_robust_control.jobs.mission import figure_eight
 from gp_robust_control.settings import updated
 
 HERE = Reference((0.0, 0.0, 1.0))
@@ -105,7 +105,7 @@ def test_repeated_samples_add_no_certainty():
     for _ in flight.seconds(8.0):
         flight.step()
         batches += [flight.pilot.batch] if flight.pilot.batch else []
-    learner = Learner(flight.config)
+    learner = RobustLearner(flight.config)
     for batch in batches:
         learner.add(batch)
     once = learner.model

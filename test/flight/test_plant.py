@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gp_robust_control import load_config
+from gp_robust_control.controllers.linear.law import Gain, LinearLaw
+from gp_robust_control.controllers.linear.plant import ORDERS, Plant
 from gp_robust_control.flight.estimation.axes import FILTERS, INPUT, WIDTH, axes_of
 from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.learning.plant import ORDERS, Plant
-from gp_robust_control.flight.steering.feedback import Gain, LinearLaw
-from gp_robust_control.flight.steering.shaper import ADVANCE, Shaper
+from gp_robust_control.flight.reference.shaper import ADVANCE, Shaper
 from gp_robust_control.robust import cost, lqr
 
 

@@ -8,9 +8,9 @@ from flights import KINDS, assert_landed, feed, hovering, learned
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control import Autopilot, Reference, load_config
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.flight.signals import Motors
+from gp_robust_control.jobs.lockstep import Lockstep
+from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.errors import InputError
-from gp_robust_control.experiments.lockstep import Lockstep
 from gp_robust_control.flight.signals import Health, Motors, Stick
+from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from gp_robust_control.cli import main
-from gp_robust_control.experiments.learn import learn
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.experiments.replay import replay
-from gp_robust_control.flight.autopilot import Autopilot
 from gp_robust_control.flight.signals import Reference
+from gp_robust_control.jobs.autopilot import Autopilot
+from gp_robust_control.jobs.learn import learn
+from gp_robust_control.jobs.lockstep import Lockstep
+from gp_robust_control.jobs.replay import replay
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.logs.recording import FlightRecorder
 from gp_robust_control.settings import load_config, updated

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control.errors import InputError
-from gp_robust_control.experiments.learn import learn
+from gp_robust_control.jobs.learn import learn
 from gp_robust_control.logs.diagnosis import diagnose
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.settings import load_config

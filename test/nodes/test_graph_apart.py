@@ -12,11 +12,11 @@ import pytest
 from ros_harness import Flight, fly_until_certified, recorded, stand_in
 
 from gp_robust_control import Autopilot, load_config
-from gp_robust_control.experiments.lockstep import Lockstep, fly_mission
-from gp_robust_control.experiments.mission import Mission
-from gp_robust_control.flight.learning.gains import Gains
-from gp_robust_control.flight.learning.saved import load_model
+from gp_robust_control.controllers.robust.gains import Gains
+from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.flight.signals import Command, Motors
+from gp_robust_control.jobs.lockstep import Lockstep, fly_mission
+from gp_robust_control.jobs.mission import Mission
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.recording import FlightRecorder
 from gp_robust_control.nodes import wire

@@ -12,10 +12,10 @@ import pytest
 from ros_harness import Flight, assert_landed_and_saved, fly_until_certified, goal, recorded
 
 from gp_robust_control import Autopilot, Reference, load_config
-from gp_robust_control.experiments.demo import trajectory_message
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.flight.learning.saved import load_model
+from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.flight.signals import Motors
+from gp_robust_control.jobs.demo import trajectory_message
+from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.logs import topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import ERROR

@@ -18,15 +18,15 @@ from scipy.interpolate import BPoly
 
 from gp_robust_control import Reference, __version__
 from gp_robust_control.errors import InputError
-from gp_robust_control.experiments.demo import trajectory_message
-from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
+from gp_robust_control.jobs.demo import trajectory_message
+from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import SLOW_DISCOVERY_TIME
-from gp_robust_control.nodes.course import Course, goal_of
 from gp_robust_control.nodes.display import MARKERS, PATH
 from gp_robust_control.nodes.graph import BAD_INPUT, Options, describe
 from gp_robust_control.nodes.guidance import course_of
+from gp_robust_control.nodes.trajectory import PiecewiseTrajectory, goal_of
 from gp_robust_control.settings import SHIPPED
 
 ROOT = Path(__file__).parents[2]
@@ -95,7 +95,7 @@ def test_a_course_is_scipys_hermite_interpolant(seed, count):
     rng = np.random.default_rng(seed)
     knots, duration = rng.normal(size=(count, 3, 3)), (count - 1) / 20
     message = trajectory_message(lambda t: Reference(*knots[round(t * 20)]), duration)
-    course = Course.from_array(course_of(message, 0.0, 100.0).to_array())
+    course = PiecewiseTrajectory.from_array(course_of(message, 0.0, 100.0).to_array())
     expected = BPoly.from_derivatives(np.arange(count) / 20, knots)
     t = rng.uniform(0, duration)
     for order in range(4):

@@ -16,7 +16,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2: run `make test`")
 
-from gp_robust_control.flight.learning.saved import load_model
+from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.flight.signals import Motors, Pose
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.bag import Bag

@@ -14,7 +14,7 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Motors
 from gp_robust_control.settings import load_config, updated
 from gp_robust_control.vehicles.ardrone import Ardrone
-from gp_robust_control.vehicles.ardrone.client import Client
+from gp_robust_control.vehicles.ardrone.client import AtClient
 from gp_robust_control.vehicles.ardrone.firmware import ArdroneFirmware, Phase
 from gp_robust_control.vehicles.firmware import Sensed
 
@@ -24,7 +24,7 @@ OFF, ON, KILL = Command(), Command(motors=Motors.ON), Command(motors=Motors.KILL
 
 class Link:
     def __init__(self, loss=0.0, delay=0.0, seed=0):
-        self.client, self.firmware = Client(CONFIG), ArdroneFirmware()
+        self.client, self.firmware = AtClient(CONFIG), ArdroneFirmware()
         self.t, self.loss, self.delay, self.random = 0.0, loss, delay, random.Random(seed)
         self.downlink, self.sent, self.emergencies = deque(), [], []
         self.mute = False
@@ -72,7 +72,7 @@ class Link:
 def test_wire_bytes(change, arguments):
     command = ON._replace(**change)
     expected = f"AT*FTRIM=1\rAT*REF=2,290718208\rAT*PCMD=3,{arguments}\r"
-    assert Client(CONFIG).datagram(0.0, command) == expected.encode()
+    assert AtClient(CONFIG).datagram(0.0, command) == expected.encode()
     link = Link().flying()
     assert link.run(0.1, command, height=1.0) == pytest.approx(command)
     assert link.firmware.phase == Phase.FLYING  # not the on-board hover, even at zero

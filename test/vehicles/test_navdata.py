@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command
 from gp_robust_control.settings import load_config
-from gp_robust_control.vehicles.ardrone.client import Client
+from gp_robust_control.vehicles.ardrone.client import AtClient
 from gp_robust_control.vehicles.ardrone.navdata import parse
 
 CONFIG = load_config("ardrone")
@@ -31,7 +31,7 @@ def test_a_packet_from_a_real_vehicle(captured):
     assert (demo.landed, demo.battery) == (True, 0.5)
     angles = [math.degrees(angle) for angle in (demo.pitch, demo.roll, demo.yaw)]
     assert angles == pytest.approx([-2.974, 0.550, -1.933])
-    client = Client(CONFIG)
+    client = AtClient(CONFIG)
     client.receive(0.0, captured)
     assert client.health(0.0)[:3] == (True, 0.5, False)
 
@@ -71,7 +71,7 @@ def test_no_packet_hangs_or_kills_the_parser_or_the_client(packet):
         navdata = parse(packet)
         assert navdata.options <= len(packet) // 4
         assert all(map(math.isfinite, navdata.demo or ()))
-    client = Client(CONFIG)
+    client = AtClient(CONFIG)
     client.receive(0.0, packet)
     assert 0 <= (client.health(0.0).battery or 0) <= 1
     assert b",290717696\r" in client.datagram(0.0, Command())

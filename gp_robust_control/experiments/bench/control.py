@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.experiments.bench.data import Workload, airborne
 from gp_robust_control.experiments.bench.measure import Row, peer, timed
-from gp_robust_control.experiments.mission import EIGHT_DURATION, figure_eight
 from gp_robust_control.flight.signals import PERIOD, ControllerName
+from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
 
 
 def run(workload: Workload) -> Iterator[Row]:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.experiments.learn import require_flight, samples_of
-from gp_robust_control.experiments.lockstep import Lockstep
-from gp_robust_control.flight.autopilot import Autopilot
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.regression import Regressor
-from gp_robust_control.flight.learning.samples import Samples
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.robust.regression import Refilter
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import PERIOD, ControllerName
 from gp_robust_control.gp import SparseGP
+from gp_robust_control.jobs.autopilot import Autopilot
+from gp_robust_control.jobs.learn import require_flight, samples_of
+from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.logs.diagnosis import diagnose
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.settings import Config, load_config
@@ -90,7 +90,7 @@ def airborne(controller: ControllerName) -> Lockstep:
     return flight
 
 
-def regressions(learner: Learner) -> list[tuple[list[Any], Array]]:
+def regressions(learner: RobustLearner) -> list[tuple[list[Any], Array]]:
     """For each axis, the learner's own regressions and the rows that they hold."""
     return [
         (
@@ -112,10 +112,10 @@ def attitude_problem(case: Case) -> Problem | None:
 
     None if the flight does not excite that axis.
     """
-    learner = Learner(case.config)
+    learner = RobustLearner(case.config)
     learner.add(case.samples)
     if not (found := regressions(learner)[0][0]):
         return None
-    stretches = Regressor(case.config).rows(case.samples)
+    stretches = Refilter(case.config).rows(case.samples)
     rows = np.vstack([s.steps[s.usable, learner.axes[0].filter, 0] for s in stretches])
     return problem(found[-1], rows)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.saved import save_model
 from gp_robust_control.experiments.bench.data import Workload
 from gp_robust_control.experiments.bench.measure import Row, in_new_process, memory, timed
-from gp_robust_control.experiments.learn import learn
-from gp_robust_control.flight.learning.saved import save_model
 from gp_robust_control.flight.signals import PERIOD, Command, Motors, Pose
+from gp_robust_control.jobs.learn import learn
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.logs.recording import blank

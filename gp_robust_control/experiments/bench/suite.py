@@ -16,7 +16,7 @@ from gp_robust_control.experiments.tables import markdown
 
 
 @dataclass(frozen=True)
-class Report:
+class BenchReport:
     """What was measured, and what could not be."""
 
     machine: str
@@ -34,7 +34,7 @@ class Report:
         return "\n".join([markdown(head, map(Row.cells, self.rows)), "", self.machine, *skipped])
 
 
-def run(names: Sequence[str], workload: Workload) -> Report:
+def run(names: Sequence[str], workload: Workload) -> BenchReport:
     """Run these benchmarks on one thread. One whose peer is not installed is skipped."""
     load = os.getloadavg()[0]
     rows: list[Row] = []
@@ -50,4 +50,4 @@ def run(names: Sequence[str], workload: Workload) -> Report:
         f"{platform.machine()}, {os.cpu_count()} cores, load {load:.1f} at the start, "
         f"Python {platform.python_version()}."
     )
-    return Report(machine, tuple(rows), skipped)
+    return BenchReport(machine, tuple(rows), skipped)

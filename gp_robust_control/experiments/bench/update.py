@@ -5,6 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.model import AxisModel
+from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.gains import Gains
+from gp_robust_control.controllers.robust.learner import RobustLearner
+from gp_robust_control.controllers.robust.synthesis import Synthesizer
 from gp_robust_control.experiments.bench.data import (
     BATCH,
     Case,
@@ -15,12 +20,7 @@ from gp_robust_control.experiments.bench.data import (
 )
 from gp_robust_control.experiments.bench.measure import Row, peer, timed
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
-from gp_robust_control.flight.learning.gains import Gains
-from gp_robust_control.flight.learning.learner import Learner
-from gp_robust_control.flight.learning.model import AxisModel
-from gp_robust_control.flight.learning.plant import Plant
-from gp_robust_control.flight.learning.samples import Samples
-from gp_robust_control.flight.learning.synthesis import Synthesizer
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.gp import Linear, SquaredExponential
 from gp_robust_control.robust import UncertainSystem, cost, lqr
 from gp_robust_control.robust.lmi import solve_scaled
@@ -56,8 +56,8 @@ def run(workload: Workload) -> Iterator[Row]:
         yield Row.speedup("80 samples to gains", case.name, ours, rival, 100, check)
 
 
-def _ours(case: Case) -> tuple[float, Learner, Gains]:
-    learner, synthesizer = Learner(case.config), Synthesizer(case.config)
+def _ours(case: Case) -> tuple[float, RobustLearner, Gains]:
+    learner, synthesizer = RobustLearner(case.config), Synthesizer(case.config)
 
     def update(batch: Samples) -> tuple[bool, Gains]:
         return learner.add(batch) is not None, synthesizer.solve(learner.model)

@@ -80,7 +80,7 @@ NOMINAL_LAG = 6
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
+class Regressors:
     """One GP: it predicts e[innovation] − known·z from features·z."""
 
     innovation: int
@@ -109,7 +109,7 @@ class Axis:
     def __init__(self, kind: Kind, speed: float) -> None:
         self.kind = kind
         self._coordinates: dict[int, tuple[Array, Array]] = {}
-        self._channels: dict[tuple[int, float], tuple[Channel, ...]] = {}
+        self._channels: dict[tuple[int, float], tuple[Regressors, ...]] = {}
         tuning = self.tuning = TUNINGS[kind]
         dt, z = PERIOD, np.eye(WIDTH + 1)
         F, L = np.zeros((WIDTH, WIDTH + 1)), np.zeros((WIDTH, 2))
@@ -176,13 +176,13 @@ class Axis:
             )
         return self._coordinates[history]
 
-    def channels(self, history: int, memory: float = MEMORIES[0]) -> tuple[Channel, ...]:
+    def channels(self, history: int, memory: float = MEMORIES[0]) -> tuple[Regressors, ...]:
         """The GPs of a model with this many past inputs. The one that sees them comes last."""
         if (history, memory) not in self._channels:
             self._channels[history, memory] = self._build(history, memory)
         return self._channels[history, memory]
 
-    def _build(self, history: int, memory: float) -> tuple[Channel, ...]:
+    def _build(self, history: int, memory: float) -> tuple[Regressors, ...]:
         z, tuning, lag = np.eye(WIDTH + 1), self.tuning, self._lag
         past = np.vstack([self.F[PAST], z[PAST : PAST + history]])
         # Taking this much of its slow part off a signal cancels a disturbance of that memory.
@@ -194,12 +194,12 @@ class Axis:
             nominal = lag * np.r_[-tuning.decay, tuning.input_gain * delayed]
             prior = lag * np.r_[max(2 * tuning.decay, 1.5), np.full(history, tuning.input_gain)]
             return (
-                Channel(0, known, np.vstack([velocity, past]), nominal, prior, (2.0,), history),
+                Regressors(0, known, np.vstack([velocity, past]), nominal, prior, (2.0,), history),
             )
 
         features = np.vstack([velocity, z[TILT] - lasting * z[SLOW_TILT]])
         nominal, prior = lag * np.array([-tuning.decay, 0.0]), lag * np.array([0.6, 1.5])
-        translation = Channel(0, known, features, nominal, prior, (), 0)
+        translation = Regressors(0, known, features, nominal, prior, (), 0)
 
         frequency, damping = NOMINAL_ATTITUDE
         spring = self._tilt_lag * frequency**2
@@ -210,7 +210,9 @@ class Axis:
         delayed = np.eye(history + 1)[min(NOMINAL_LAG, history)]
         nominal = np.r_[-spring, 0.0, damper, 0.0, 0.0, spring * delayed]
         prior = np.r_[1.0, 0.02, 0.1, 1.5, 0.02, np.full(history + 1, 0.7)]
-        return translation, Channel(1, 0 * z[0], features, nominal, prior, (0.7, 2.5), history + 1)
+        return translation, Regressors(
+            1, 0 * z[0], features, nominal, prior, (0.7, 2.5), history + 1
+        )
 
 
 _axis = cache(Axis)

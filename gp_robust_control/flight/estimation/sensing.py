@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from gp_robust_control.flight.estimation.clock import PoseClock
 from gp_robust_control.flight.geometry import yaw_and_tilt
-from gp_robust_control.flight.learning.samples import LONGEST_GAP
+from gp_robust_control.flight.samples import LONGEST_GAP
 from gp_robust_control.flight.signals import PERIOD
 
 COAST = 0.5

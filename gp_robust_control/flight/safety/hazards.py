@@ -17,7 +17,7 @@ TUMBLE = math.tan(1.35)
 _SMOOTHING = 0.15  # s
 
 
-class Response(IntEnum):
+class Remedy(IntEnum):
     """What a hazard calls for, mildest first."""
 
     HOVER = 1
@@ -31,7 +31,7 @@ class Response(IntEnum):
 class Hazard(NamedTuple):
     """A danger, and its cause with the fix."""
 
-    response: Response
+    response: Remedy
     reason: str
     suspect: bool = True
     """Whether the controller in use may be to blame."""
@@ -62,7 +62,7 @@ class Hazards:
         position, velocity, acceleration = estimator.motion.T.tolist()
         tilt = math.hypot(*estimator.measured[:2, 1].tolist())
         if tilt > TUMBLE:
-            return Hazard(Response.MOTORS_OFF, "the vehicle has tumbled: inspect it")
+            return Hazard(Remedy.MOTORS_OFF, "the vehicle has tumbled: inspect it")
 
         # Horizontal vectors are complex numbers here, smoothed to leave out the excitation.
         tilts, commands = estimator.z[:2, (TILT, PAST + NOMINAL_LAG)].T.tolist()
@@ -91,13 +91,13 @@ class Hazards:
             self._lasted[what] = self._lasted.get(what, 0.0) + periods * PERIOD if seen else 0.0
             if self._lasted[what] > 0.4:
                 reason = f"the vehicle {what}: a sign or the frame is wrong; run gp-robust check"
-                return Hazard(Response.LAND_LEVEL, reason)
+                return Hazard(Remedy.LAND_LEVEL, reason)
 
         clearance = self.clearance(position)
         if clearance < -0.5:
-            return Hazard(Response.LAND_LEVEL, "far outside the room: run gp-robust check")
+            return Hazard(Remedy.LAND_LEVEL, "far outside the room: run gp-robust check")
         if clearance < 0:
-            return Hazard(Response.LAND, "outside the room: check room.low and room.high")
+            return Hazard(Remedy.LAND, "outside the room: check room.low and room.high")
         # What the target does not ask for takes the baseline about this far to stop.
         strays = [v - wanted for v, wanted in zip(velocity, target[:, 1].tolist(), strict=True)]
         stops = [
@@ -105,9 +105,9 @@ class Hazards:
             for p, v, stray in zip(position, velocity, strays, strict=True)
         ]
         if self.clearance(stops) < 0:
-            return Hazard(Response.HOVER, "about to leave the room: fly slower near its walls")
+            return Hazard(Remedy.HOVER, "about to leave the room: fly slower near its walls")
         if tilt > self._tilt:
-            return Hazard(Response.HOVER, "tilted beyond the limit: fly a gentler reference")
+            return Hazard(Remedy.HOVER, "tilted beyond the limit: fly a gentler reference")
         if math.hypot(*velocity[:3]) > self._speed:
-            return Hazard(Response.HOVER, "faster than the limit: fly a gentler reference")
+            return Hazard(Remedy.HOVER, "faster than the limit: fly a gentler reference")
         return None

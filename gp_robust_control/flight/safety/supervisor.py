@@ -6,10 +6,10 @@ import math
 import numpy as np
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.plant import ORDERS
 from gp_robust_control.flight.estimation.estimator import Estimator
 from gp_robust_control.flight.estimation.sensing import COAST, Sensing
-from gp_robust_control.flight.learning.plant import ORDERS
-from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Response
+from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Remedy
 from gp_robust_control.flight.signals import PERIOD, Health, Mode, Reply
 from gp_robust_control.settings import Config
 
@@ -103,10 +103,10 @@ class Supervisor:
         self._ticks += 1
         sensing = self._sensing
         if sensing.age > COAST / 4 and not self.lifted:
-            self._respond(Hazard(Response.MOTORS_OFF, sensing.fault or "the poses have gaps"))
+            self._respond(Hazard(Remedy.MOTORS_OFF, sensing.fault or "the poses have gaps"))
             return
         if sensing.age > COAST and not self.blind:
-            self._respond(Hazard(Response.LAND, sensing.fault or "the poses had a long gap", False))
+            self._respond(Hazard(Remedy.LAND, sensing.fault or "the poses had a long gap", False))
             self.blind = True
         if self.blind:
             return
@@ -119,7 +119,7 @@ class Supervisor:
         if self.mode == "takeoff":
             self._climb(target)
         if trouble := self._unhealthy():
-            self._respond(Hazard(Response.LAND, trouble, False))
+            self._respond(Hazard(Remedy.LAND, trouble, False))
         if not sensing.fault and (hazard := self.hazards.find(self._estimator, target, _EVERY)):
             self._respond(hazard)
         elif self.mode == "flying" and self._ticks > self._calm_at:
@@ -140,27 +140,27 @@ class Supervisor:
 
     def _respond(self, hazard: Hazard) -> None:
         response = hazard.response
-        if response == Response.HOVER:
+        if response == Remedy.HOVER:
             self._troubled += _EVERY
             self._calm_at = self._ticks + round(CALM / PERIOD)
             first = self._troubled == _EVERY
             self._strikes += first
             if self._troubled * PERIOD > 2.0 or self._strikes > 3:
-                response = Response.LAND
+                response = Remedy.LAND
             elif first and self.mode == "flying":
                 self.interventions += 1
                 self._enter("flying", self._stopping_place())
                 self.note(f"hovering on the baseline: {hazard.reason}")
-        if response == Response.MOTORS_OFF:
+        if response == Remedy.MOTORS_OFF:
             self.finish("stopped")
             self.note(f"motors off: {hazard.reason}")
-        elif response == Response.LAND_LEVEL and not self.level:
+        elif response == Remedy.LAND_LEVEL and not self.level:
             self.level = True
             self.blind |= not self._config.vehicle.thrust_input  # its firmware holds a sink rate
             self.interventions += 1
             self.land()
             self.note(f"landing level: {hazard.reason}")
-        elif response == Response.LAND and self.mode != "landing":
+        elif response == Remedy.LAND and self.mode != "landing":
             self.interventions += hazard.suspect
             self.land()
             self.note(f"landing: {hazard.reason}")
@@ -199,14 +199,14 @@ class Supervisor:
             self._up, self.lifted = up, True
             raw = [*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]]
             self._estimator.reset(self.righted(raw), np.array([0.0, 0.0, speed, 0.0]))
-            self._respond(Hazard(Response.LAND_LEVEL, "it moved but did not rise: make z point up"))
+            self._respond(Hazard(Remedy.LAND_LEVEL, "it moved but did not rise: make z point up"))
         elif distance > 0.5 and speed > 1.1 and math.hypot(*astray) > 0.45:
             self._respond(
-                Hazard(Response.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
+                Hazard(Remedy.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
             )
         elif not self.lifted and elapsed > patience:
             reason = "no lift-off: check vehicle.mass, the propellers and the pose"
-            self._respond(Hazard(Response.MOTORS_OFF, reason))
+            self._respond(Hazard(Remedy.MOTORS_OFF, reason))
         elif self.lifted and (
             (abs(position[2] - self.goal[2, 0]) < 0.08 and abs(velocity[2]) < 0.25)
             or elapsed > 2 * patience

@@ -3,20 +3,20 @@
 import math
 from collections import deque
 
+from gp_robust_control.controllers.linear.law import FADE, LinearLaw
+from gp_robust_control.controllers.robust.engagement import Engagement
+from gp_robust_control.controllers.robust.monitor import Monitor
+from gp_robust_control.flight.actuation import Actuation
 from gp_robust_control.flight.estimation.axes import TILT_RATE, TUNINGS, axes_of
 from gp_robust_control.flight.estimation.estimator import Estimator
+from gp_robust_control.flight.reference.excitation import Excitation
+from gp_robust_control.flight.reference.shaper import Shaper
+from gp_robust_control.flight.reference.stream import ReferenceStream
 from gp_robust_control.flight.safety.descent import BlindDescent
 from gp_robust_control.flight.safety.hazards import LEASH
-from gp_robust_control.flight.safety.monitor import Monitor
 from gp_robust_control.flight.safety.supervisor import Supervisor
 from gp_robust_control.flight.signals import AXES, GRAVITY, PERIOD, Command, Motors, Stick
-from gp_robust_control.flight.steering.actuation import Actuation
-from gp_robust_control.flight.steering.engagement import Engagement
-from gp_robust_control.flight.steering.excitation import Excitation
-from gp_robust_control.flight.steering.feedback import FADE, LinearLaw
-from gp_robust_control.flight.steering.guidance import Guidance
 from gp_robust_control.flight.steering.law import Law
-from gp_robust_control.flight.steering.shaper import Shaper
 from gp_robust_control.settings import Config
 
 _QUIET = [0.0] * 4
@@ -37,7 +37,7 @@ class Control:
         config: Config,
         estimator: Estimator,
         supervisor: Supervisor,
-        guidance: Guidance,
+        guidance: ReferenceStream,
         other: Law | None,
     ) -> None:
         self._config, self._estimator = config, estimator

@@ -8,7 +8,7 @@ from contextlib import suppress
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Health
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.ardrone.client import RETRY, Client
+from gp_robust_control.vehicles.ardrone.client import RETRY, AtClient
 from gp_robust_control.vehicles.remote import Remote
 
 WAKE = b"\x01\x00\x00\x00"
@@ -22,7 +22,7 @@ class Ardrone(Remote):
         self._link = config.ardrone
         if not self._link.address:
             raise InputError("ardrone.address is not set: put the vehicle's address in your config")
-        self._client = Client(config)
+        self._client = AtClient(config)
         self._thread.start()
 
     @property

@@ -23,7 +23,7 @@ FAULTS = {
 }
 
 
-class Client:
+class AtClient:
     """Configures the vehicle, one acknowledged key at a time, and encodes commands."""
 
     def __init__(self, config: Config) -> None:

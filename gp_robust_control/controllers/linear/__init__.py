@@ -1,0 +1,1 @@
+"""The linear model and law that the baseline and the robust controller share."""

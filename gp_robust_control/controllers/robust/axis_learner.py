@@ -1,0 +1,276 @@
+"""Learning one axis: which data to keep, the GPs on it, and whether to believe them."""
+
+import itertools
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.model import AxisModel, ChannelModel
+from gp_robust_control.controllers.robust.structure import (
+    MARGIN,
+    dead_time,
+    likeliest_noise,
+    scan_delay,
+    step_response,
+)
+from gp_robust_control.flight.estimation.axes import (
+    FILTERS,
+    INPUT,
+    MAIN,
+    MAX_HISTORY,
+    SLOW_VELOCITY,
+    WIDTH,
+    Axis,
+    Regressors,
+)
+from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.gp import Kernel, Linear, SparseGP, SquaredExponential
+
+BLOCK = 40
+"""Samples that are judged, kept and forgotten together."""
+CAPACITY = 100
+"""Blocks kept."""
+FEWEST = 6
+"""Blocks before a model is believed."""
+HELD_OUT = 3
+"""The newest blocks, each tested before it is learned."""
+INFORMATIVE = 0.15
+"""The least rms drive that counts, in units of the axis."""
+FAINT = 0.3
+"""Drive down to this share of that is kept too, as plain data."""
+PLAIN = 5
+"""Plain blocks kept for each rich one."""
+SURPRISE = 2.5
+"""The largest held-out squared error that is accepted, over its predicted variance."""
+CHANGE = 12.0
+"""Beyond this, in every held-out block, the vehicle has changed."""
+SHORT_HISTORY = 6
+"""With smooth commands the scan may find no delay. The history covers this much dead time."""
+HALF_LIFE = 240
+"""Blocks after which old data is worth half of new data."""
+_SCALES = (1, 4, 16)
+_FLOOR = 2e-6  # m or rad: the least noise that is believed
+
+
+@dataclass(eq=False)
+class SampleBlock:
+    """Consecutive steps of one axis."""
+
+    rows: Array
+    """(BLOCK, filters, WIDTH + 3): z and the innovations."""
+    rich: bool
+    """Whether its drive was more than the state explains, as a single sinusoid is not."""
+    born: int = 0
+
+
+class Regression:
+    """One GP on the departure from the nominal vehicle, with a prior that no fit can narrow."""
+
+    def __init__(self, channel: Regressors) -> None:
+        self.channel = channel
+        kernel: Kernel = Linear(channel.prior, offset=0.2)
+        inducing = None
+        if count := len(channel.lengths):
+            lengths = np.full(len(channel.prior), np.inf)
+            lengths[:count] = channel.lengths
+            kernel += SquaredExponential(0.03 * channel.prior[0] * lengths[0], lengths)
+            inducing = np.zeros((4**count, len(lengths)))
+            inducing[:, :count] = list(itertools.product((-0.45, -0.15, 0.15, 0.45), repeat=count))
+            inducing[:, :count] *= channel.lengths
+        self.gp = SparseGP(kernel, 1e-3, inducing)
+
+    def data(self, rows: Array) -> tuple[Array, Array]:
+        channel, z = self.channel, rows[:, : WIDTH + 1]
+        X = z @ channel.features.T
+        return X, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known - X @ channel.nominal
+
+    def surprise(self, rows: Array) -> float:
+        X, y = self.data(rows)
+        mean, variance = self.gp.predict(X)
+        return float(np.mean((y - mean) ** 2 / (variance + self.gp.noise**2)))
+
+    def linearised(self, rows: Array) -> ChannelModel:
+        """Fit the noise, then take the slopes at the middle of the data, which is hover."""
+        X, y = self.data(rows)
+        self.gp.noise = max(self.gp.residual_deviation(), _FLOOR)
+        residual = y - self.gp.mean(X)
+        spread = len(y) / max(len(y) - X.shape[1], 1)
+        # Slow residuals average out less than white ones, so take the worst of three time scales.
+        # Each level is itself an estimate, with the relative error in `errors`.
+        levels = spread * np.array(
+            [size * np.mean(_averages(residual, size) ** 2) for size in _SCALES]
+        )
+        errors = np.sqrt(2 * np.array(_SCALES) / len(y))
+        self.gp.noise = max(math.sqrt(max(levels[0], *(levels / (1 + errors)))), _FLOOR)
+        middle = X.mean(axis=0)
+        slopes, covariance = self.gp.slope(middle)
+        return ChannelModel(
+            slopes=self.channel.nominal + slopes,
+            covariance=covariance,
+            offset=self.gp.mean(middle[None])[0] - slopes @ middle,
+            noise=max(math.sqrt(max(levels * (1 + 3 * errors))), _FLOOR),
+        )
+
+
+def _averages(values: Array, size: int) -> Array:
+    return np.asarray(values[: len(values) // size * size].reshape(-1, size).mean(axis=1))
+
+
+class AxisLearner:
+    """A bounded memory of informative blocks, and the model that they give."""
+
+    def __init__(self, axis: Axis) -> None:
+        self.axis = axis
+        self.changes = 0
+        self._clock = 0
+        self._pending = np.empty((0, len(FILTERS), WIDTH + 3)), np.empty(0)
+        self._recent: deque[Array] = deque(maxlen=8)
+        self.forget()
+
+    @property
+    def filter(self) -> int:
+        """The one of `FILTERS` that the regressions are on."""
+        return self._form[1]
+
+    def forget(self) -> None:
+        """Drop all data."""
+        self.blocks: list[SampleBlock] = []
+        self._form = (0, MAIN, self.axis.tuning.memories[0])
+        self.regressions: list[Regression] = []
+        self._surprises: deque[float] = deque(maxlen=HELD_OUT)
+        self._pending = self._pending[0][:0], self._pending[1][:0]
+        self.moments = np.zeros((len(FILTERS), WIDTH + 4, WIDTH + 4))
+        self.model = AxisModel.nominal(
+            self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
+        )
+
+    def select(self, steps: Array, drive: Array) -> list[SampleBlock]:
+        """Cut steps (N, filters, WIDTH + 3) into blocks; return those that `drive` (N,) moved."""
+        steps, drive = map(np.concatenate, zip(self._pending, (steps, drive), strict=True))
+        whole = len(drive) // BLOCK * BLOCK
+        self._pending = steps[whole:], drive[whole:]
+        least = INFORMATIVE * self.axis.tuning.unit
+        blocks = []
+        for start in range(0, whole, BLOCK):
+            rows, cause = steps[start : start + BLOCK], drive[start : start + BLOCK]
+            self._recent.append(np.column_stack([rows[:, MAIN, :SLOW_VELOCITY], cause]))
+            if cause.std() > FAINT * least:
+                recent = np.vstack(self._recent)
+                recent -= recent.mean(axis=0)
+                state, cause = recent[:, :-1], recent[:, -1]
+                unexplained = cause - state @ np.linalg.lstsq(state, cause, rcond=None)[0]
+                blocks.append(SampleBlock(rows.copy(), bool(unexplained[-BLOCK:].std() > least)))
+        return blocks
+
+    def learn(self, blocks: list[SampleBlock]) -> int:
+        """Take in `blocks`, and say how many were of use."""
+        # Feedback on noise alone looks like knowledge once there is enough of it. So plain blocks
+        # are rationed, and a hover adds nothing however long it lasts.
+        if not blocks or not (self.blocks or any(block.rich for block in blocks)):
+            return 0
+        fresh = blocks[-HELD_OUT:]
+        if len(blocks) > HELD_OUT:
+            self._keep(blocks[:-HELD_OUT])
+        if self.regressions:
+            self._surprises.extend(
+                max(
+                    regression.surprise(block.rows[:, self.filter])
+                    for regression in self.regressions
+                )
+                for block in fresh
+            )
+            if len(self._surprises) == HELD_OUT and min(self._surprises) > CHANGE:
+                self.changes += 1
+                self.forget()
+        self._keep(fresh)
+        return len(blocks)
+
+    def _keep(self, blocks: list[SampleBlock]) -> None:
+        for block in blocks:
+            block.born = self._clock = self._clock + 1
+        self.blocks += blocks
+        self._count(blocks, 1)
+        self._drop_surplus()
+        if not self.blocks:
+            self.forget()
+            return
+
+        history, index, memory = self._form
+        response = step_response(self.axis, self.moments[MAIN])
+        dead = dead_time(response)
+        lag, needed = scan_delay(self.axis, self.moments[MAIN], dead + 1)
+        if self.axis.kind == "tilt":
+            lag, covered = dead, math.ceil(dead)
+            needed = max(min(needed, covered + 1), min(covered, SHORT_HISTORY), MARGIN)
+        if not needed <= history <= needed + 1:
+            history = min(needed, MAX_HISTORY)
+        index, memory = likeliest_noise(self.axis, history, (index, memory), self.moments)
+        rows = np.vstack([block.rows[:, index] for block in self.blocks])
+        if (history, index, memory) != self._form:
+            self._form = history, index, memory
+            channels = self.axis.behind(index).channels(history, memory)
+            self.regressions = [Regression(channel) for channel in channels]
+            for regression in self.regressions:
+                regression.gp.add(*regression.data(rows))
+        rich = sum(block.rich for block in self.blocks)
+        self.model = AxisModel(
+            history=history,
+            filter=index,
+            memory=memory,
+            channels=tuple(regression.linearised(rows) for regression in self.regressions),
+            delay=lag * PERIOD if rich >= FEWEST else None,
+            samples=len(rows),
+            hover=rows[:, INPUT].mean(),
+            changes=self.changes,
+            problem=self._problem(rich, needed, response.sum() > 0),
+        )
+
+    def _problem(self, rich: int, needed: int, obedient: bool) -> str:
+        if rich < FEWEST:
+            seconds = BLOCK * PERIOD
+            return (
+                f"barely excited: {rich * seconds:g} s of the {FEWEST * seconds:g} s needed; "
+                "explore, or fly briskly along this axis"
+            )
+        if not obedient:
+            return "moves against its command: the sign looks inverted; check the mapping and frame"
+        if needed > MAX_HISTORY:
+            return "the delay is unclear, or over 0.25 s: explore more, and check the link"
+        if len(self._surprises) < HELD_OUT or np.mean(self._surprises) > SURPRISE:
+            return "held-out samples do not fit the model's intervals yet: explore more"
+        return ""
+
+    def _drop_surplus(self) -> None:
+        """Forget the blocks that say least, old ones sooner."""
+        while True:
+            plain = [block for block in self.blocks if not block.rich]
+            too_plain = len(plain) - PLAIN * (len(self.blocks) - len(plain))
+            surplus = too_plain if too_plain > 0 else len(self.blocks) - CAPACITY
+            if surplus <= 0:
+                return
+            candidates = plain if too_plain > 0 else self.blocks
+            columns = [*self.axis.states(MAX_HISTORY)[1:], INPUT, -1]  # all but the position
+            rows = _with_ones([block.rows[:, MAIN] for block in candidates])[:, columns]
+            moments = self.moments[MAIN][np.ix_(columns, columns)]
+            precision = np.linalg.inv(moments + np.diag(1e-6 * np.diag(moments) + 1e-12))
+            leverage = ((rows @ precision) * rows).reshape(len(candidates), -1).sum(axis=1)
+            ages = np.array([self._clock - block.born for block in candidates])
+            order = np.argsort(leverage * 0.5 ** (ages / HALF_LIFE), kind="stable")
+            dropped = [candidates[index] for index in order[:surplus]]
+            self._count(dropped, -1)
+            self.blocks = [block for block in self.blocks if block not in dropped]
+
+    def _count(self, blocks: list[SampleBlock], sign: int) -> None:
+        rows = _with_ones([block.rows for block in blocks]).transpose(1, 0, 2)
+        self.moments += sign * (rows.transpose(0, 2, 1) @ rows)
+        for regression in self.regressions:
+            change = regression.gp.add if sign > 0 else regression.gp.remove
+            change(*regression.data(rows[self.filter]))
+
+
+def _with_ones(parts: list[Array]) -> Array:
+    rows = np.concatenate(parts)
+    return np.concatenate([rows, np.ones((*rows.shape[:-1], 1))], axis=-1)

@@ -1,0 +1,126 @@
+"""Deciding which published gains may fly."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+from gp_robust_control.controllers.linear.law import Gain, LinearLaw
+from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.gains import AxisGains, Gains
+from gp_robust_control.errors import InputError
+from gp_robust_control.flight.signals import AxisStatus, Reply
+from gp_robust_control.robust import check, cost
+from gp_robust_control.settings import Config
+
+SLACK = 1.03
+"""A gain from more data may be this much dearer than the learned one in use: both are estimates."""
+FIRST_SLACK = 1.3
+"""And than the baseline, because hovering does not show what the learned feed-forward gains."""
+_NO_MODEL = "no model yet: explore"
+
+
+class Engagement:
+    """Checks each certificate against the controller's own filter and cost, then switches."""
+
+    def __init__(self, config: Config, law: LinearLaw) -> None:
+        self._config, self._law = config, law
+        self.frozen = ""
+        """Why no new gain is taken; empty if they are."""
+        self.changes = [0] * 4
+        """Counts the changes of the vehicle. A model from before the last one is stale."""
+        self.samples = 0
+        self.newest: list[AxisGains | None] = [None] * 4
+        self._stamp = -math.inf
+        self._waiting: deque[int] = deque()
+        self._approved: list[Gain | None] = [None] * 4
+        self._notes = [AxisStatus(reason=_NO_MODEL)] * 4
+
+    def axes(self) -> tuple[AxisStatus, ...]:
+        """What each axis flies."""
+        statuses = []
+        for gain, approved, note in zip(self._law.gains, self._approved, self._notes, strict=True):
+            if gain.bound is not None:
+                note = replace(note, certified=True, bound=gain.bound)
+            elif approved is not None:
+                shadow = "shadow mode: certified but not flown; unset learning.shadow to fly it"
+                reason = shadow if self._config.learning.shadow else "engages after take-off"
+                note = replace(note, reason=reason, bound=approved.bound)
+            statuses.append(note)
+        return tuple(statuses)
+
+    def offer(self, gains: Gains, now: float) -> Reply:
+        """Queue `gains` for checking, unless they are stale or for another vehicle."""
+        try:
+            gains.require(self._config)
+        except InputError as error:
+            return Reply(False, f"gains refused: {error}")
+        stamp = -math.inf if gains.stamp is None else gains.stamp
+        if stamp < self._stamp:
+            return Reply(
+                False, "gains refused: older than those in use; is one synthesis too many?"
+            )
+        if stamp <= now + 1.0:  # a later stamp is from the clock of an earlier controller
+            self._stamp = stamp
+        self.samples = gains.samples
+        for index, axis in enumerate(gains.axes):
+            if axis is not self.newest[index]:
+                self.newest[index] = axis
+                if index not in self._waiting:
+                    self._waiting.append(index)
+        return Reply(True, "the gains will be checked")
+
+    def thaw(self) -> None:
+        """Take new gains again, starting with the newest."""
+        if self.frozen:
+            self.frozen = ""
+            self._waiting = deque(i for i, axis in enumerate(self.newest) if axis is not None)
+
+    def review(self) -> int | None:
+        """Check one waiting axis. Returns it if the learner has found that it changed."""
+        if not self._waiting or (axis := self.newest[index := self._waiting.popleft()]) is None:
+            return None
+        changed = axis.model.changes > self.changes[index] and self._approved[index] is not None
+        if not changed:
+            self.changes[index] = max(self.changes[index], axis.model.changes)
+        if axis.model.changes == self.changes[index]:
+            reason = self._refusal(index, axis)
+            self._notes[index] = AxisStatus(False, reason, None, axis.uncertainty, axis.model.delay)
+        return index if changed else None
+
+    def engage(self) -> None:
+        """Fly what has been approved."""
+        for index, gain in enumerate(self._approved):
+            if gain and gain is not self._law.gains[index] and not self._config.learning.shadow:
+                self._law.switch(index, gain)
+
+    def disengage(self) -> None:
+        """Fly the baseline, and keep the approved gains for later."""
+        for index, gain in enumerate(self._law.baseline):
+            self._law.switch(index, gain)
+
+    def roll_back(self, index: int, reason: str, *, changed: bool = False) -> None:
+        """Return one axis to the baseline. If it `changed`, what was learned is stale."""
+        self._law.switch(index, self._law.baseline[index])
+        self._approved[index] = None
+        self.changes[index] += changed
+        self._notes[index] = AxisStatus(reason=reason)
+
+    def _refusal(self, index: int, axis: AxisGains) -> str:
+        if axis.proof is None or not axis.certified:
+            return axis.reason or "not certified: explore more"
+        if self.frozen:
+            return self.frozen
+        in_use = self._approved[index] or self._law.baseline[index]
+        try:
+            plant = Plant(in_use.plant.axis, axis.model, self._config)
+            verdict = check(system := plant.system(), axis.proof.certificate())
+            if not verdict.valid:
+                raise InputError(verdict.reason)
+            gain = Gain(plant, axis.proof.K, axis.proof.bound)
+        except ValueError as error:
+            return f"certificate refused ({error}): give every node the same version and config"
+        limit = plant.cost_with(in_use.plant, in_use.K)
+        if cost(system, gain.K) > limit * (FIRST_SLACK if in_use.bound is None else SLACK):
+            return "the new gain is no better than the one in use: explore more"
+        self._approved[index] = gain
+        return ""

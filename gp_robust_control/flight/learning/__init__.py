@@ -1,1 +1,0 @@
-"""From samples to models, and from models to gains with certificates."""

@@ -1,0 +1,106 @@
+"""What the user wants: a stream of references, or a gamepad's sticks."""
+
+import math
+
+import numpy as np
+
+from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.linear.plant import ORDERS
+from gp_robust_control.errors import InputError
+from gp_robust_control.flight.reference.shaper import ADVANCE
+from gp_robust_control.flight.signals import PERIOD, Reference, Stick
+from gp_robust_control.settings import Config
+
+EXTRAPOLATE = 0.15
+"""A moving reference runs on for this long without an update, then holds its last position, s."""
+_PLAUSIBLE = (10.0, 60.0, 200.0, 1000.0)
+"""The largest acceleration, jerk, snap and crackle that are believed."""
+_POWERS = np.maximum(np.subtract.outer(np.arange(ORDERS), np.arange(ORDERS)), 0)
+
+
+class ReferenceStream:
+    """Turns references and sticks into rows of a position and its derivatives, one an axis."""
+
+    def __init__(self, config: Config) -> None:
+        room, limits = config.room, config.limits
+        self._low = [low + room.margin for low in room.low]
+        self._high = [high - room.margin for high in room.high]
+        self._limits = limits
+        self._rows = np.zeros((4, ORDERS))
+        self._given = -math.inf
+        self._pushed = [0.0] * 4
+
+    @property
+    def reference(self) -> Reference:
+        """What is wanted now."""
+        position, velocity, acceleration, jerk = self._rows[:3, :4].T.copy()
+        return Reference(position, velocity, acceleration, jerk, float(self._rows[3, 0]))
+
+    def hold(self, place: Array) -> None:
+        """Want to stay at x, y, z, yaw."""
+        self._rows = np.zeros((4, ORDERS))
+        self._rows[:, 0] = place
+        self._given = -math.inf
+
+    def follow(self, now: float, reference: Reference) -> None:
+        """Want `reference`, which is for the time `now`. Raises `InputError` if it is unusable."""
+        rows, last, gap = np.zeros((4, ORDERS)), self._rows, now - self._given
+        try:
+            if np.shape(reference.position) != (3,):
+                raise ValueError("its position is not three numbers")
+            rows[:3, 0], rows[:3, 1], rows[:3, 2], rows[:3, 3], yaw = reference
+            rows[3, 0] = last[3, 0]
+            if yaw is not None:
+                rows[3, 0] += math.remainder(yaw - last[3, 0], math.tau)
+            if not np.abs(rows).max() < 1e6:
+                raise ValueError("it is not finite")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the reference cannot be flown: {error}") from error
+        if 1e-3 < gap < EXTRAPOLATE and last[:3, 1].any() and rows[:3, 1].any():
+            # The feed-forward through a slow attitude loop needs more derivatives than are given.
+            now_rows, last_rows, share = (
+                rows[:3].T.tolist(),
+                last[:3].T.tolist(),
+                min(gap / 0.02, 1),
+            )
+            first = 4 if any(now_rows[3]) else 3 if any(now_rows[2]) else 2
+            for order in range(first, min(first + 2, ORDERS)):
+                slopes = [
+                    (a - b) / gap
+                    for a, b in zip(now_rows[order - 1], last_rows[order - 1], strict=True)
+                ]
+                if math.hypot(*slopes) < _PLAUSIBLE[order - 2]:
+                    now_rows[order] = [
+                        b + share * (a - b) for a, b in zip(slopes, last_rows[order], strict=True)
+                    ]
+            rows[:3].T[:] = now_rows
+        self._rows, self._given = rows, now
+
+    def steer(self, stick: Stick, heading: float) -> list[float]:
+        """Move the goal by one period of `stick`. Returns its recent change, to add as a push."""
+        cos, sin, limits = math.cos(heading), math.sin(heading), self._limits
+        forward, left, up, turn = stick
+        speed = limits.speed / 2
+        velocity = (
+            speed * (cos * forward - sin * left),
+            speed * (sin * forward + cos * left),
+            limits.climb_rate / 2 * up,
+            limits.yaw_rate / 2 * turn,
+        )
+        goal = self._rows[:, 0] + PERIOD * np.array(velocity)
+        goal[:3] = np.clip(goal[:3], self._low, self._high)
+        self.hold(goal)
+        self._pushed = [
+            old + PERIOD / 0.3 * (new - old) for new, old in zip(stick, self._pushed, strict=True)
+        ]
+        return [new - old for new, old in zip(stick, self._pushed, strict=True)]
+
+    def wanted(self, now: float) -> Array:
+        """(4, ORDERS) at the time `now`."""
+        ahead = now - self._given
+        if ahead > EXTRAPOLATE:
+            if self._given > -math.inf:
+                self.hold(self._rows[:, 0])
+        elif abs(ahead) > 1e-6:
+            return self._rows @ (ADVANCE * (ahead / PERIOD) ** _POWERS)
+        return self._rows

@@ -1,0 +1,1 @@
+"""What users do with the package: `Autopilot`, the mission, learning from logs, and replay."""
