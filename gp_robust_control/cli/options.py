@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def add_config(parser: argparse.ArgumentParser) -> None:
     """`--vehicle` and `--config`; read them with `config_of`."""
-    parser.add_argument("--vehicle", choices=("crazyflie", "ardrone"), help="default: crazyflie")
+    parser.add_argument(
+        "--vehicle",
+        metavar="KIND",
+        help="crazyflie (the default), ardrone, or a kind that you added",
+    )
     parser.add_argument("--config", metavar="YAML", help="a config file instead of a shipped one")
 
 
@@ -23,7 +27,7 @@ def config_of(args: argparse.Namespace) -> Config:
     """The config that `--vehicle` and `--config` name."""
     from gp_robust_control.settings import load_config
 
-    config = load_config(args.config or args.vehicle or "crazyflie")
+    config = load_config(source) if (source := args.config or args.vehicle) else load_config()
     if args.vehicle not in (None, config.vehicle.kind):
         raise InputError(
             f"{args.config} is for a {config.vehicle.kind}, not --vehicle {args.vehicle}"

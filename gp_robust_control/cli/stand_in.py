@@ -33,20 +33,14 @@ def run(args: argparse.Namespace) -> int:
     from ruamel.yaml import YAML
 
     from gp_robust_control.nodes.standalone import standalone_node
-    from gp_robust_control.vehicles.ardrone.firmware import ArdroneFirmware
-    from gp_robust_control.vehicles.crazyflie.firmware import CrazyflieFirmware
+    from gp_robust_control.vehicles.spec import spec_of
     from gp_robust_control.vehicles.stand_in import StandIn
 
     config = options.config_of(args)
     if not 0 <= args.port <= 65535:
         raise InputError(f"--port must be between 0 and 65535, got {args.port}")
-    if config.vehicle.kind == "crazyflie":
-        firmware = CrazyflieFirmware(config, args.protocol or 12, args.brushless)
-        stand_in = StandIn(config, firmware, args.port)
-    elif args.protocol or args.brushless:
-        raise InputError("--protocol and --brushless are for a Crazyflie")
-    else:
-        stand_in = StandIn(config, ArdroneFirmware(), args.port)
+    given = {name: value for name in ("protocol", "brushless") if (value := getattr(args, name))}
+    stand_in = StandIn(config, spec_of(config).firmware(config, **given), args.port)
 
     os.environ.pop("ROS_STATIC_PEERS", None)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

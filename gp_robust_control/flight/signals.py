@@ -12,6 +12,8 @@ AXES = ("x", "y", "z", "yaw")
 
 Mode = Literal["idle", "takeoff", "flying", "landing", "stopped"]
 ControllerName = Literal["robust", "backstepping", "baseline"]
+Origin = Literal["real", "unknown", "simulated"]
+"""Where data came from. Another program's log does not say. Nothing simulated flies on hardware."""
 Triple = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
 

@@ -317,7 +317,7 @@ class _Examination:
 def _vertical_fault(hover: float, thrust_input: bool) -> str:
     """Whether the median vertical command can be that of this kind of vehicle."""
     if thrust_input and not 0.55 < hover / GRAVITY < 1.8:
-        hint = "give its unit and sign with --mapping, or --vehicle ardrone for a climb rate"
+        hint = "give its unit and sign with --mapping, or name a --vehicle that takes a climb rate"
         return f"the vertical command hovers at {hover:.3g}, not near 9.81 m/s²: {hint}"
     if not thrust_input and abs(hover) > 1:
         return f"the vertical command hovers at {hover:.3g}, which is no climb rate in m/s"

@@ -22,7 +22,8 @@ from gp_robust_control.logs.mapping import (
 )
 from gp_robust_control.logs.topics import Run
 from gp_robust_control.settings import Config, load_config
-from gp_robust_control.settings.loader import validate
+from gp_robust_control.settings.kinds import DEFAULT_KIND
+from gp_robust_control.settings.loader import parse_config
 
 MIN_RATE = 25
 """Hz. Slower poses cannot show an attitude loop."""
@@ -73,7 +74,7 @@ def read_log(
     columns = read_bag(path, mapping, named) if is_bag(path) else read_csv(path, mapping)
     kind = columns.run.config["vehicle"]["kind"] if columns.run else columns.mapping.vehicle
     if config is None:
-        config = recorded_config(columns.run) if columns.run else load_config(kind or "crazyflie")
+        config = recorded_config(columns.run) if columns.run else load_config(kind or DEFAULT_KIND)
     elif kind not in (None, config.vehicle.kind):
         raise InputError(
             f"{path}: a log of a {kind} ({columns.origin}), but the config is for a "
@@ -87,7 +88,7 @@ def read_log(
 
 def recorded_config(run: Run) -> Config:
     """The config that a bag was flown with."""
-    return validate(Config, run.config, "the bag's config (give another with --config)")
+    return parse_config(run.config, "the bag's config (give another with --config)")
 
 
 def silence(t: Array) -> float:

@@ -11,8 +11,10 @@ from pydantic import BeforeValidator, model_validator
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
 from gp_robust_control.settings import SHIPPED, Config
+from gp_robust_control.settings.flight import VehicleKind
 from gp_robust_control.settings.loader import read_yaml, validate
 from gp_robust_control.settings.section import Section, setting
+from gp_robust_control.vehicles.spec import spec_of
 
 POSITION = ("x", "y", "z")
 QUATERNION = ("qx", "qy", "qz", "qw")
@@ -47,7 +49,7 @@ class Mapping(Section):
     """A mapping file. Time and pose default to the columns of the same name."""
 
     version: Literal[1] = 1
-    vehicle: Literal["crazyflie", "ardrone"] | None = None
+    vehicle: VehicleKind | None = None
     pose_topic: str | None = None
     body: str | None = None
     command_topic: str | None = None
@@ -88,7 +90,7 @@ class Mapping(Section):
         return pose | {name: getattr(self, name) for name in COMMANDS if getattr(self, name)}
 
     def convert(self, quantity: str, logged: Array, config: Config) -> Array:
-        """One column in SI. Force is over `vehicle.mass`; `pwm` undoes the Crazyflie bridge."""
+        """One column in SI. Force is over `vehicle.mass`; `pwm` undoes the vehicle's bridge."""
         field = self.fields[quantity]
         if field.limit is not None:
             if np.count_nonzero(abs(logged) > 3 * field.limit) > 0.2 * len(logged):
@@ -99,7 +101,7 @@ class Mapping(Section):
             logged = logged.clip(-field.limit, field.limit)
         factor = field.scale * (_UNITS[quantity][field.unit] if field.unit else 1.0)
         if field.unit == "pwm":
-            factor *= config.crazyflie.full_thrust
+            factor *= spec_of(config).full_thrust(config)
         return logged * factor / (config.vehicle.mass if field.unit in ("N", "pwm") else 1.0)
 
 

@@ -13,6 +13,7 @@ from gp_robust_control import __version__
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import ControllerName, Health, Status
 from gp_robust_control.settings import Config
+from gp_robust_control.settings.loader import own_sections
 
 Source = Literal["sim", "gazebo", "stand-in", "hardware", "replay"]
 Value = TypeVar("Value")
@@ -66,7 +67,7 @@ class Run:
         """Describe a run that starts now, with the installed versions."""
         versions = {"gp_robust_control": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("numpy", "scipy", "cvxpy", "clarabel")}
-        values = config.model_dump(mode="json")
+        values = own_sections(config)
         return cls(values, controller, source, config.learning.seed, versions)
 
 

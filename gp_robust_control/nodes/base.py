@@ -19,11 +19,11 @@ from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.graph import Options
 from gp_robust_control.nodes.pose_input import subscribe_poses
 from gp_robust_control.settings import Config, load_config, updated
-from gp_robust_control.settings.flight import LEAST_THRUST_LIMIT
 from gp_robust_control.settings.inputs import PoseSettings
+from gp_robust_control.settings.kinds import DEFAULT_KIND
 from gp_robust_control.settings.loader import validate
 from gp_robust_control.settings.section import Section
-from gp_robust_control.vehicles.hardware import is_stand_in
+from gp_robust_control.vehicles.spec import spec_of
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 Diagnosis = tuple[bytes, str, dict[str, Any]]
@@ -196,7 +196,10 @@ class GraphNode(Node):
 
     def saved_model(self) -> Snapshot | None:
         """The model that `model:=` names, if it may fly this vehicle."""
-        path, hardware = self.options.model, self.real and not is_stand_in(self.config)
+        path, hardware = (
+            self.options.model,
+            self.real and spec_of(self.config).origin(self.config) == "real",
+        )
         return load_model(path, self.config, hardware=hardware) if path else None
 
     def _read_parameters(self) -> tuple[Options, Config]:
@@ -218,15 +221,13 @@ class GraphNode(Node):
 
             config = read_log(options.bag, mapping=options.mapping or None).config
         else:
-            config = load_config(options.config or kind or "crazyflie")
+            config = load_config(options.config or kind or DEFAULT_KIND)
         if kind not in (None, config.vehicle.kind):
             raise InputError(f"{options.config} is for a {config.vehicle.kind}, not a {kind}")
         config = updated(config, **sections)
-        if options.backend == "hardware" and config.vehicle.thrust_input:
-            # The controller must know where the firmware clamps, or its integrator winds up.
-            most = max(config.crazyflie.usable_thrust / config.vehicle.mass, LEAST_THRUST_LIMIT)
-            config = updated(config, limits={"thrust": min(config.limits.thrust, most)})
-        if options.backend != "hardware":
+        if options.backend == "hardware":
+            config = spec_of(config).on_hardware(config)
+        else:
             # A simulation or a replay never publishes on the topic of the real motion capture.
             config = config.model_copy(update={"pose": PoseSettings()})
         return options, config

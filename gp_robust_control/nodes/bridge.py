@@ -15,9 +15,9 @@ from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import ERROR, OK, WARN, Diagnosis, GraphNode
 from gp_robust_control.nodes.graph import SHUTDOWN_TIME
 from gp_robust_control.vehicles.gazebo import GazeboVehicle
-from gp_robust_control.vehicles.hardware import connect
 from gp_robust_control.vehicles.interface import Vehicle
 from gp_robust_control.vehicles.simulator import Simulator
+from gp_robust_control.vehicles.spec import spec_of
 from gp_robust_control.vehicles.watchdog import Watchdog
 
 MAX_AGE = 0.5
@@ -53,7 +53,7 @@ class Bridge(GraphNode):
             self._world = GazeboVehicle(self.config, gui=self.options.gui)
         elif not self.real:
             raise InputError(f"the backend '{self.options.backend}' has no vehicle")
-        self._vehicle: Vehicle = self._world or connect(self.config)
+        self._vehicle: Vehicle = self._world or spec_of(self.config).connect(self.config)
         if self._world:
             self._poses, self._pose = wire.publisher(self, topics.POSE), PoseStamped()
             self._ticks = wire.publisher(self, wire.CLOCK) if self.options.use_sim_time else None

@@ -15,7 +15,7 @@ SWITCH = ["true", "false"]
 
 # Name: default (None: required), description, choices.
 ARGUMENTS: dict[str, tuple[str | None, str, list[str] | None]] = {
-    "vehicle": ("", "crazyflie or ardrone. Default: the config's, else crazyflie.", None),
+    "vehicle": ("", "The kind of vehicle. Default: the config's, as with gp-robust.", None),
     "controller": ("robust", "The control law.", ["robust", "backstepping", "baseline"]),
     "config": ("", "A config file, instead of the shipped one.", None),
     "namespace": ("", "The ROS namespace. Each vehicle needs its own.", None),

@@ -16,7 +16,7 @@ from gp_robust_control.nodes.pose_input import subscribe_poses
 from gp_robust_control.nodes.preflight_findings import Finding, Recording
 from gp_robust_control.nodes.wire import SIMULATED_FRAME
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.hardware import connect
+from gp_robust_control.vehicles.spec import spec_of
 
 DISCOVERY = 3.0
 """Seconds to wait for the first pose."""
@@ -75,7 +75,7 @@ def preflight(
         yield Finding("link", False, "a controller is running: land, and end its launch first")
         return
     try:
-        vehicle = connect(config)
+        vehicle = spec_of(config).connect(config)
     except InputError as error:
         yield Finding("link", False, str(error))
         yield from _by_hand(config, listener, rest, ask, lambda: None)
@@ -85,7 +85,7 @@ def preflight(
         while vehicle.health().fault and time.monotonic() < deadline:
             time.sleep(0.05)
         yield from judge.judge_vehicle(vehicle.health())
-        yield from _by_hand(config, listener, rest, ask, lambda: vehicle.tilt)
+        yield from _by_hand(config, listener, rest, ask, lambda: getattr(vehicle, "tilt", None))
 
 
 def _by_hand(

@@ -1,32 +1,38 @@
 """Settings of the vehicle, its room and its controllers."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import model_validator
+from pydantic import AfterValidator, model_validator
 
+from gp_robust_control.settings.kinds import DEFAULT_KIND, kinds, require_kind
 from gp_robust_control.settings.section import FROM_LIST, Section, Vector, setting
 
 LEAST_THRUST_LIMIT = 11.0
+"""m/s². With less, nothing is left to climb with."""
+VehicleKind = Annotated[str, AfterValidator(require_kind)]
 
 
 class VehicleSettings(Section):
     """Which vehicle this is."""
 
     name: str = setting(
-        "crazyflie",
+        DEFAULT_KIND,
         "",
         "Identity. Models and gains made for another name are refused.",
         pattern=r"^[\w.-]{1,64}$",
     )
-    kind: Literal["crazyflie", "ardrone"] = setting(
-        "crazyflie", "", "Selects the bridge, the vertical input and the defaults of other keys."
+    kind: VehicleKind = setting(
+        DEFAULT_KIND,
+        "",
+        "One of the two, or [a kind that you add](extending.md#add-a-vehicle). It selects the "
+        "bridge, the vertical input and the defaults of other keys.",
     )
     mass: float = setting(0.032, "kg", "Take-off mass, markers included.", ge=0.01, le=5.0)
 
     @property
     def thrust_input(self) -> bool:
         """Whether `Command.vertical` is thrust over mass. Otherwise it is a climb rate."""
-        return self.kind == "crazyflie"
+        return kinds()[self.kind].vertical == "thrust"
 
 
 class RoomSettings(Section):

@@ -2,39 +2,71 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML, YAMLError
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.settings.kinds import DEFAULT_KIND, kinds, require_kind
 from gp_robust_control.settings.schema import Config
 
 SHIPPED = Path(__file__).parents[1] / "shipped"
-KINDS = ("crazyflie", "ardrone")
 MAX_BYTES = 100_000
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def load_config(source: str | Path) -> Config:
-    """Load a shipped config (`crazyflie`, `ardrone`) or a file.
+def load_config(source: str | Path = DEFAULT_KIND) -> Config:
+    """Load a file, or the defaults of a kind of vehicle.
 
-    Keys that a file leaves out come from the shipped config of its `vehicle.kind`.
+    Keys that a file leaves out come from the defaults of its `vehicle.kind`.
     """
-    path = SHIPPED / f"{source}.yaml" if source in KINDS else Path(source)
-    if not path.is_file():
-        raise InputError(f"no config '{source}': give a YAML file, or one of {', '.join(KINDS)}")
-    values = _parameters(path)
-    kind = validate(Config, values, str(path)).vehicle.kind
-    return validate(Config, _merged(_parameters(SHIPPED / f"{kind}.yaml"), values), str(path))
+    if source in kinds():
+        values: dict[str, Any] = {"vehicle": {"kind": source}}
+    elif Path(source).is_file():
+        values = _parameters(Path(source))
+    else:
+        try:
+            require_kind(str(source))
+        except InputError as error:
+            raise InputError(f"no config '{source}': it is no YAML file, and {error}") from error
+    kind = parse_config(values, str(source)).vehicle.kind
+    defaults = kinds()[kind].defaults
+    defaults = _parameters(defaults) if isinstance(defaults, Path) else defaults
+    named = _merged({"vehicle": {"name": kind}}, defaults)
+    return parse_config(_merged(named, values), str(source))
 
 
 def updated(config: Config, **sections: Mapping[str, Any]) -> Config:
     """A validated copy with some keys changed: `updated(config, limits={"tilt": 0.3})`."""
-    return validate(Config, _merged(config.model_dump(), sections), "config")
+    return parse_config(_merged(config.model_dump(), sections), "config")
+
+
+def own_sections(config: Config) -> dict[str, Any]:
+    """`config` as plain data, without the sections of other kinds of vehicle."""
+    return config.model_dump(mode="json", exclude=set(kinds()) - {config.vehicle.kind})
+
+
+def parse_config(values: Any, origin: str) -> Config:
+    """Check plain data as a config. `origin` names it in the error."""
+    return Config.model_construct(**dict(validate(_whole_schema(), values, origin)))
+
+
+@cache
+def _whole_schema() -> type[Config]:
+    """`Config` with the section of each kind of vehicle, and no other."""
+
+    class Closed(Config, extra="forbid"):
+        pass
+
+    sections: dict[str, Any] = {
+        kind: (spec.settings, spec.settings()) for kind, spec in kinds().items() if spec.settings
+    }
+    return create_model("Config", __base__=Closed, **sections)
 
 
 def read_yaml(path: Path) -> Any:
@@ -101,4 +133,5 @@ def _explain(schema: type[BaseModel], problem: ErrorDetails) -> str:
     unit = (field.json_schema_extra or {}).get("unit") if field else ""
     scalar = isinstance(problem["input"], str | int | float)
     got = f", got {problem['input']!r:.40}" if scalar else ""
-    return f"{name}: {problem['msg']}{got}{f' (the unit is {unit})' if unit else ''}"
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{name}: {cause}{got}{f' (the unit is {unit})' if unit else ''}"

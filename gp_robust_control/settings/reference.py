@@ -4,8 +4,8 @@ import json
 from inspect import getdoc
 from typing import Any
 
-from gp_robust_control.settings.loader import KINDS, load_config
-from gp_robust_control.settings.schema import Config
+from gp_robust_control.settings.kinds import kinds
+from gp_robust_control.settings.loader import load_config
 
 _INTRODUCTION = """\
 # Config reference
@@ -24,6 +24,13 @@ range is refused by name. Where two defaults are shown, the second is the AR.Dro
 ```
 """
 
+_CUSTOM = """\
+## `custom`
+
+Any keys that you like, for [your own controller](extending.md). It reads them from the dict
+`config.custom`.
+"""
+
 
 def _allowed(schema: dict[str, Any]) -> str:
     if "enum" in schema:
@@ -36,9 +43,11 @@ def _allowed(schema: dict[str, Any]) -> str:
 
 def page() -> str:
     """The reference, in Markdown."""
-    shipped = [load_config(kind) for kind in KINDS]
+    shipped = [load_config(kind) for kind in kinds()]
     lines = [_INTRODUCTION]
-    for section, settings in Config():
+    for section, settings in shipped[0]:
+        if section == "custom":
+            continue
         lines += [f"## `{section}`\n", f"{getdoc(settings)}\n"]
         lines += ["| key | default | unit | allowed | meaning |", "|---|---|---|---|---|"]
         for key, schema in settings.model_json_schema()["properties"].items():
@@ -47,7 +56,7 @@ def page() -> str:
             cells = (f"`{key}`", default, schema["unit"], _allowed(schema), schema["description"])
             lines.append(f"| {' | '.join(cells)} |")
         lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, _CUSTOM])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The whole config."""
 
+from pydantic import Field, JsonValue
+
 from gp_robust_control.settings.backstepping import BacksteppingSettings
 from gp_robust_control.settings.flight import (
     BaselineSettings,
@@ -9,14 +11,17 @@ from gp_robust_control.settings.flight import (
     RoomSettings,
     VehicleSettings,
 )
-from gp_robust_control.settings.hardware import ArdroneSettings, CrazyflieSettings
 from gp_robust_control.settings.inputs import GamepadSettings, PoseSettings
+from gp_robust_control.settings.pid import PidSettings
 from gp_robust_control.settings.section import Section
 from gp_robust_control.settings.simulator import SimulatorSettings
 
 
-class Config(Section):
-    """Every setting of one vehicle."""
+class Config(Section, extra="allow"):
+    """Every setting of one vehicle. Make one with `load_config` or `updated`.
+
+    Besides these sections, each kind of vehicle adds one of its own name, with its link's settings.
+    """
 
     vehicle: VehicleSettings = VehicleSettings()
     room: RoomSettings = RoomSettings()
@@ -25,8 +30,9 @@ class Config(Section):
     learning: LearningSettings = LearningSettings()
     cost: CostSettings = CostSettings()
     baseline: BaselineSettings = BaselineSettings()
+    pid: PidSettings = PidSettings()
     backstepping: BacksteppingSettings = BacksteppingSettings()
     gamepad: GamepadSettings = GamepadSettings()
-    crazyflie: CrazyflieSettings = CrazyflieSettings()
-    ardrone: ArdroneSettings = ArdroneSettings()
     simulator: SimulatorSettings = SimulatorSettings()
+    custom: dict[str, JsonValue] = Field(default_factory=dict)
+    """Any keys, for a controller of the user's own."""

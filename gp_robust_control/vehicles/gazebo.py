@@ -7,7 +7,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from gp_robust_control.flight.signals import GRAVITY, Command, Health, Pose, State
 from gp_robust_control.settings import SHIPPED, Config
 from gp_robust_control.vehicles.gazebo_process import GazeboProcess, find_gazebo
-from gp_robust_control.vehicles.onboard import AIRFRAMES, Onboard
+from gp_robust_control.vehicles.onboard import Onboard
+from gp_robust_control.vehicles.spec import spec_of
 from gp_robust_control.vehicles.surroundings import Gusts, PoseNoise, turned
 
 __all__ = ["GazeboVehicle", "find_gazebo", "world_sdf"]
@@ -16,23 +17,20 @@ STEP = 2.5e-3
 """Of the physics and of the on-board loops, s."""
 CLEARANCE = 0.02
 """From the body's origin down to its feet, m."""
-HOVER_SPEED = {"crazyflie": 1850.0, "ardrone": 350.0}
-"""Of a rotor that carries a quarter of the configured mass, rad/s."""
 JOINT_SPEED = 35.0
-"""The same rotor's joint turns only this fast, rad/s, so that the physics step resolves it."""
+"""A hovering rotor's joint turns only this fast, rad/s, so that the physics step resolves it."""
 DIRECTIONS = (-1, 1, -1, 1)
 
 
 def world_sdf(config: Config, gui: bool = False) -> str:
     """The world that config/gazebo/ describes, with the mass, drag and wind of `config`."""
-    true, kind = config.simulator, config.vehicle.kind
-    mass, speed = config.vehicle.mass * true.mass_ratio, HOVER_SPEED[kind]
+    true, frame = config.simulator, spec_of(config).airframe
+    mass, speed = config.vehicle.mass * true.mass_ratio, frame.hover_speed
     templates = Environment(loader=FileSystemLoader(SHIPPED / "gazebo"), undefined=StrictUndefined)
     return templates.get_template("world.sdf.j2").render(
-        kind=kind,
         simulator=true,
         room=config.room,
-        frame=AIRFRAMES[kind],
+        frame=frame,
         mass=mass,
         motor_constant=config.vehicle.mass * GRAVITY / (4 * speed**2),
         rotor_drag=mass * true.drag / (4 * speed * math.sqrt(true.mass_ratio)),
@@ -57,7 +55,7 @@ class GazeboVehicle:
         self._gusts = Gusts(true)
         self._drag = config.vehicle.mass * true.mass_ratio * true.drag
         self._floor = true.start[2] - CLEARANCE
-        self._arm = AIRFRAMES[config.vehicle.kind].arm
+        self._arm = spec_of(config).airframe.arm
         self._steps = 0
         self.time = 0.0
         self.on_ground = True

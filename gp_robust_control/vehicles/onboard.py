@@ -2,35 +2,16 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass
 
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
+from gp_robust_control.vehicles.spec import spec_of
 
 CLIMB_INTEGRAL_TIME = 1.5
 """Of the on-board climb-rate loop, s."""
 
 Thrusts = tuple[float, float, float, float]
 """Rotor thrusts over the configured mass, m/s²: front left, rear left, rear right, front right."""
-
-
-@dataclass(frozen=True)
-class Airframe:
-    """An X quadrotor. The front-left and rear-right rotors turn the body to the left."""
-
-    arm: float
-    """From the centre to a rotor along x, and along y, m."""
-    tilt_inertia: float
-    """About x and y, over the mass, m²."""
-    yaw_inertia: float
-    torque_ratio: float
-    """Rotor torque over thrust, m."""
-
-
-AIRFRAMES = {
-    "crazyflie": Airframe(arm=0.0325, tilt_inertia=5e-4, yaw_inertia=9e-4, torque_ratio=0.006),
-    "ardrone": Airframe(arm=0.126, tilt_inertia=5e-3, yaw_inertia=1e-2, torque_ratio=0.02),
-}
 
 
 class Onboard:
@@ -41,7 +22,7 @@ class Onboard:
     """
 
     def __init__(self, config: Config) -> None:
-        frame = AIRFRAMES[config.vehicle.kind]
+        frame = spec_of(config).airframe
         self._true = config.simulator
         self._thrust_input = config.vehicle.thrust_input
         self._tilt_authority = frame.arm / frame.tilt_inertia

@@ -4,7 +4,8 @@ import math
 
 from gp_robust_control.flight.signals import GRAVITY, Command, Health, Pose, State, Triple
 from gp_robust_control.settings import Config
-from gp_robust_control.vehicles.onboard import AIRFRAMES, Onboard
+from gp_robust_control.vehicles.onboard import Onboard
+from gp_robust_control.vehicles.spec import spec_of
 from gp_robust_control.vehicles.surroundings import Gusts, PoseNoise, turned
 
 STEP = 2.5e-3
@@ -16,7 +17,7 @@ class Simulator:
 
     def __init__(self, config: Config) -> None:
         true = self._true = config.simulator
-        frame = AIRFRAMES[config.vehicle.kind]
+        frame = spec_of(config).airframe
         self._gyroscopic = frame.yaw_inertia / frame.tilt_inertia - 1
         self._onboard = Onboard(config)
         self._noise = PoseNoise(true)

@@ -11,8 +11,10 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import PERIOD, Pose
 from gp_robust_control.settings import Config, updated
 from gp_robust_control.settings.inputs import PoseSettings
+from gp_robust_control.settings.loader import own_sections, parse_config
 from gp_robust_control.vehicles.firmware import Firmware, Sensed
 from gp_robust_control.vehicles.simulator import Simulator
+from gp_robust_control.vehicles.spec import spec_of
 
 HOST = "127.0.0.1"
 
@@ -70,12 +72,10 @@ class StandIn:
 
 def _rehearsal(config: Config, ports: list[int]) -> Config:
     """No real address survives, and the new name keeps its models off the real vehicle."""
-    crazyflie = config.vehicle.kind == "crazyflie"
-    ardrone = {"address": HOST, "command_port": ports[0], "navdata_port": ports[-1]}
+    address = spec_of(config).address(HOST, ports)
     return updated(
-        config,
+        parse_config(own_sections(config), "config"),
         vehicle={"name": f"{config.vehicle.name.removesuffix('-stand-in')[:55]}-stand-in"},
         pose=PoseSettings(topic=f"/stand_in_{ports[0]}/pose").model_dump(),
-        crazyflie={"uri": f"udp://{HOST}:{ports[0]}" if crazyflie else ""},
-        ardrone={"address": ""} if crazyflie else ardrone,
+        **({config.vehicle.kind: address} if address else {}),
     )

@@ -4,7 +4,7 @@ import threading
 import time
 
 from gp_robust_control.flight.signals import PERIOD, Command
-from gp_robust_control.vehicles.hardware import connect
+from gp_robust_control.vehicles.spec import spec_of
 from gp_robust_control.vehicles.stand_in import StandIn
 
 
@@ -51,7 +51,7 @@ class Rig(Served):
 
     def __init__(self, config, firmware):
         super().__init__(config, firmware)
-        self.vehicle = connect(self.config)
+        self.vehicle = spec_of(self.config).connect(self.config)
 
     def ready(self):
         self.send_until(Command(), lambda: not self.vehicle.health().fault)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Motors
 from gp_robust_control.settings import load_config, updated
-from gp_robust_control.vehicles.ardrone import Ardrone
+from gp_robust_control.vehicles.ardrone.bridge import Ardrone
 from gp_robust_control.vehicles.ardrone.client import AtClient
 from gp_robust_control.vehicles.ardrone.firmware import ArdroneFirmware, Phase
 from gp_robust_control.vehicles.firmware import Sensed

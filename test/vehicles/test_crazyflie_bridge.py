@@ -10,7 +10,7 @@ from bench_rig import Rig, Served, wait_for
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Motors
 from gp_robust_control.settings import load_config, updated
-from gp_robust_control.vehicles.crazyflie import Crazyflie
+from gp_robust_control.vehicles.crazyflie.bridge import Crazyflie
 from gp_robust_control.vehicles.crazyflie.firmware import CrazyflieFirmware
 
 pytest.importorskip("cflib")

@@ -9,6 +9,7 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Health
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.ardrone.client import RETRY, AtClient
+from gp_robust_control.vehicles.ardrone.settings import ArdroneSettings
 from gp_robust_control.vehicles.remote import Remote
 
 WAKE = b"\x01\x00\x00\x00"
@@ -19,7 +20,7 @@ class Ardrone(Remote):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        self._link = config.ardrone
+        self._link = ArdroneSettings.of(config)
         if not self._link.address:
             raise InputError("ardrone.address is not set: put the vehicle's address in your config")
         self._client = AtClient(config)

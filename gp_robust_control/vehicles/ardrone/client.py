@@ -7,6 +7,7 @@ from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Command, Health, Motors
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.ardrone.navdata import Flags, Navdata, parse
+from gp_robust_control.vehicles.ardrone.settings import ArdroneSettings
 from gp_robust_control.vehicles.remote import SILENCE
 
 LAND = 0x11540000
@@ -38,7 +39,7 @@ class AtClient:
             ("control:control_yaw", f"{limits.yaw_rate:g}"),
             ("control:altitude_max", f"{1000 * ceiling:.0f}"),
         )
-        self._address = config.ardrone.address
+        self._address = ArdroneSettings.of(config).address
         self._sequence = 0
         self._navdata: Navdata | None = None
         self.heard_at = -math.inf

@@ -13,6 +13,7 @@ from gp_robust_control.vehicles.crazyflie.connection import (
     Telemetry,
     load_drivers,
 )
+from gp_robust_control.vehicles.crazyflie.settings import CrazyflieSettings
 from gp_robust_control.vehicles.remote import REPEAT, SILENCE, Remote
 
 ZEROS = 2.5
@@ -30,7 +31,7 @@ class Crazyflie(Remote):
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        link, mass = config.crazyflie, config.vehicle.mass
+        link, mass = CrazyflieSettings.of(config), config.vehicle.mass
         if not link.uri:
             raise InputError("crazyflie.uri is not set: put the vehicle's address in your config")
         if link.usable_thrust < 1.1 * GRAVITY * mass:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from gp_robust_control.flight.signals import Command, Motors
 from gp_robust_control.settings import Config
+from gp_robust_control.vehicles.crazyflie.settings import CrazyflieSettings
 from gp_robust_control.vehicles.firmware import Firmware, Sensed
 
 PARAMETERS, COMMANDER, MEMORY, LOG, LOCALIZATION, SUPERVISOR, PLATFORM, LINK = (
@@ -34,7 +35,9 @@ class CrazyflieFirmware(Firmware):
         self.phase: Phase = "disarmed" if brushless else "ready"
         self.parameters = {"flightmode.althold": 0, "flightmode.stabModeYaw": 0}
         self._brushless = brushless
-        self._thrust_per_count = config.crazyflie.full_thrust / config.vehicle.mass / 65535
+        self._thrust_per_count = (
+            CrazyflieSettings.of(config).full_thrust / config.vehicle.mass / 65535
+        )
         self._thrust_locked = True
         self._stop_requested = False
         self._setpoint = Command()

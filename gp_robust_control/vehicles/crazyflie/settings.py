@@ -1,11 +1,10 @@
-"""Settings of the links to real vehicles. No address has a default."""
+"""Settings of the link to a Crazyflie. No address has a default."""
 
-from gp_robust_control.settings.section import Section, setting
+from gp_robust_control.settings.section import setting
+from gp_robust_control.vehicles.spec import LinkSettings
 
-_OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 
-
-class CrazyflieSettings(Section):
+class CrazyflieSettings(LinkSettings):
     """The link to a Crazyflie."""
 
     uri: str = setting(
@@ -27,13 +26,3 @@ class CrazyflieSettings(Section):
     def usable_thrust(self) -> float:
         """The force, N, at command 60000, where the firmware clamps."""
         return self.full_thrust * 60000 / 65535
-
-
-class ArdroneSettings(Section):
-    """The link to an AR.Drone 2.0."""
-
-    address: str = setting(
-        "", "", "IPv4 address of the vehicle.", pattern=rf"^(|({_OCTET}\.){{3}}{_OCTET})$"
-    )
-    command_port: int = setting(5556, "", "Its UDP port for AT commands.", ge=1, le=65535)
-    navdata_port: int = setting(5554, "", "Its UDP port for navdata.", ge=1, le=65535)
