@@ -6,10 +6,10 @@ BIN := $(VENV)/bin
 # ROS comes from the shell if one is sourced, else from PyPI. The two crash when mixed.
 ifdef ROS_DISTRO
   ROS := sourced
-  EXTRAS := crazyflie,test,colcon
+  EXTRAS := crazyflie,gpy,test,colcon
 else
   ROS := wheels
-  EXTRAS := crazyflie,test,kilted
+  EXTRAS := crazyflie,gpy,test,kilted
 endif
 READY := $(VENV)/.ready-$(ROS)
 OTHER_ROS := $(filter-out $(VENV)/.ros-$(ROS),$(wildcard $(VENV)/.ros-*))
@@ -29,7 +29,7 @@ gazebo: setup gazebo-install
 
 test: setup
 	$(BIN)/python -m pytest -q -n 2 -m "not realtime" $(ARGS)
-	$(BIN)/python -m pytest -q -m realtime --reruns 1 $(ARGS)
+	$(BIN)/python -m pytest -q -m realtime $(ARGS)
 
 lint: $(READY)-lint
 	$(BIN)/ruff check .

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>gp_robust_control</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Certified learning control for quadrotors with Gaussian processes</description>
   <maintainer email="maintainers@gp-robust-control.example">gp_robust_control maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -27,7 +27,7 @@ def ros_wheels(rclpy: str, messages: str) -> list[str]:
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Certified learning control for quadrotors with Gaussian processes",
     license="Apache-2.0",
     python_requires=">=3.11",
@@ -62,6 +62,7 @@ setup(
         "jazzy": ros_wheels("7.1.6", "5.3.6"),
         "kilted": ros_wheels("9.1.2", "5.5.1"),
         "lint": ["import-linter", "mypy", "ruff"],
+        "gpy": ["GPy"],
         "dask": ["distributed"],
         "test": [
             "distributed",

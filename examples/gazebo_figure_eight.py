@@ -14,8 +14,7 @@ from PIL import Image
 
 from gp_robust_control import Autopilot, Reference, load_config
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.pid import PidController
-from gp_robust_control.flight.signals import PERIOD, ControllerName, Status
+from gp_robust_control.flight.signals import PERIOD, Status
 from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.jobs.mission import (
     CENTRE,
@@ -61,7 +60,7 @@ class Result(NamedTuple):
     touchdown_speed: float
 
 
-def fly(kind: str, controller: ControllerName) -> Result:
+def fly(kind: str, controller: str) -> Result:
     """One mission in lockstep, with the shipped config."""
     config = load_config(kind)
     pilot = Autopilot(config, controller)
@@ -91,7 +90,7 @@ def fly(kind: str, controller: ControllerName) -> Result:
 def fly_pid(kind: str) -> Eight:
     """The PID's eight, from a settled hover: steps and excitation would leave it ringing."""
     config = load_config(kind)
-    pilot, rows = Autopilot(config, PidController(config)), []
+    pilot, rows = Autopilot(config, "pid"), []
     with closing(GazeboVehicle(config)) as vehicle:
         flight = Lockstep(pilot, vehicle)
         pilot.takeoff()

@@ -13,7 +13,6 @@ from rotorpy.wind.default_winds import SinusoidWind
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control import Autopilot, Command, Reference, load_config
-from gp_robust_control.controllers.pid import PidController
 from gp_robust_control.jobs.mission import CENTRE, EIGHT_DURATION, figure_eight
 
 CONFIG = load_config("crazyflie")  # says 32 g, while RotorPy's vehicle weighs 30 g
@@ -88,6 +87,6 @@ def trial(name: str, pilot: Autopilot, explore: bool) -> float:
 
 
 if __name__ == "__main__":
-    pid = trial("tuned PID", Autopilot(CONFIG, PidController(CONFIG)), explore=False)
+    pid = trial("tuned PID", Autopilot(CONFIG, "pid"), explore=False)
     learned = trial("learned", Autopilot(CONFIG), explore=True)
     print(f"ratio: {learned / pid:.2f}")

@@ -3,18 +3,31 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gp_robust_control.version import __version__
+
 if TYPE_CHECKING:
-    from gp_robust_control.flight.signals import Command, Reference
+    from gp_robust_control.flight.control.interface import Advice, ControllerStatus
+    from gp_robust_control.flight.signals import AxisStatus, Command, Health, Motors, Reference
     from gp_robust_control.jobs.autopilot import Autopilot
     from gp_robust_control.settings import load_config
 
-__version__ = "0.1.0"
-__all__ = ["Autopilot", "Command", "Reference", "load_config"]
+__all__ = [
+    "Advice",
+    "Autopilot",
+    "AxisStatus",
+    "Command",
+    "ControllerStatus",
+    "Health",
+    "Motors",
+    "Reference",
+    "__version__",
+    "load_config",
+]
 
 _HOMES = {
+    **dict.fromkeys(("Advice", "ControllerStatus"), "flight.control.interface"),
+    **dict.fromkeys(("AxisStatus", "Command", "Health", "Motors", "Reference"), "flight.signals"),
     "Autopilot": "jobs.autopilot",
-    "Command": "flight.signals",
-    "Reference": "flight.signals",
     "load_config": "settings",
 }
 

@@ -10,6 +10,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """A retry would hide a stop or a landing that fails now and then."""
+    for item in items:
+        if item.get_closest_marker("flaky") and "timing" not in item.name:
+            raise pytest.UsageError(f"{item.nodeid}: only a test of wall-clock timing may retry")
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The public flights and bags, which are kept beside the checkout."""

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from gp_robust_control import __version__
 from gp_robust_control.errors import InputError
+from gp_robust_control.version import __version__
 
 COMMANDS = {
     "demo": "fly the ROS 2 node graph against a simulator, in real time",

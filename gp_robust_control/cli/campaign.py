@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 from gp_robust_control.cli import options
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import unused_path
 
 MOST_VEHICLES = 100_000
 
@@ -42,8 +43,10 @@ def run(args: argparse.Namespace) -> int:
 
     from joblib import parallel_config
 
+    from gp_robust_control.controllers.registry import find
     from gp_robust_control.experiments.campaign import Campaign
 
+    find(args.controller)  # a wrong name is refused before any work
     with ExitStack() as stack:
         if args.dask:
             if find_spec("distributed") is None:
@@ -59,6 +62,6 @@ def run(args: argparse.Namespace) -> int:
         result = Campaign.run(
             args.vehicles, args.seed, args.controller, args.hover, args.jobs or -1
         )
-    (path := out / "campaign.json").write_text(result.to_json(), encoding="utf-8")
+    (path := unused_path(out / "campaign.json")).write_text(result.to_json(), encoding="utf-8")
     print(result.to_json() if args.json else f"{result.summary()}\nEach vehicle: {path}")
     return 0 if result.safe else 1

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from gp_robust_control.cli import options
 from gp_robust_control.cli.simulate import conclude
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import MODEL_FILE, unused_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Fly the mission through real nodes, and report. Exits with 1 if it was cut short."""
+    from gp_robust_control.controllers.registry import find
     from gp_robust_control.nodes import graph
     from gp_robust_control.nodes.runner import Runner, isolate
 
     kind = options.config_of(args).vehicle.kind
+    learns = find(args.controller).learner is not None
     if args.gui and args.backend != "gazebo":
         raise InputError("--gui is for --backend gazebo")
     if find_spec("rclpy") is None:
@@ -50,7 +53,10 @@ def run(args: argparse.Namespace) -> int:
     )
     nodes = [node for node in graph.describe(launch) if node.name != "display"]
     isolate()
-    with (log := out / "nodes.log").open("w") as output, Runner(nodes, output) as runner:
+    with (
+        (log := unused_path(out / "nodes.log")).open("w") as output,
+        Runner(nodes, output) as runner,
+    ):
         from gp_robust_control.jobs.demo import fly_mission
         from gp_robust_control.nodes.client import Client
 
@@ -65,9 +71,9 @@ def run(args: argparse.Namespace) -> int:
 
         with closing(Client("mission", launch.namespace, check)) as client:
             try:
-                failure = fly_mission(client, set(runner.processes), announce)
+                failure = fly_mission(client, set(runner.processes), announce, learns=learns)
             except KeyboardInterrupt:
                 print(f"landing; the bag and the model will be in {out}", file=sys.stderr)
                 raise
 
-    return conclude(out, failure, as_json=args.json)
+    return conclude(out, out / MODEL_FILE, failure, as_json=args.json)

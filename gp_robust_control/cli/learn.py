@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gp_robust_control.cli import options
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import MODEL_FILE, unused_path
 
 if TYPE_CHECKING:
     from gp_robust_control.controllers.saved import Snapshot
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     for diagnosis in filter(None, [*learned.logs, learned.validation]):
         role = "Validated on" if diagnosis is learned.validation else "Read"
-        print(f"{role} {diagnosis.log.path} ({diagnosis.log.origin})")
+        print(f"{role} {diagnosis.log.path} ({diagnosis.log.read_with})")
         shown = {axis.reason for axis in learned.axes.values()}
         refusals = [why for why in diagnosis.refused.values() if why not in shown]
         print(*(f"  {s}" for s in [diagnosis.summary(), *diagnosis.notes, *refusals]), sep="\n")
@@ -88,11 +89,7 @@ def save(args: argparse.Namespace, name: str, snapshot: Snapshot) -> Path:
     """Save a model in `--out`, beside any that is there: that one may have cost a flight."""
     from gp_robust_control.controllers.saved import save_model
 
-    out = options.out_of(args, name)
-    path, number = out / "model.json", 1
-    while path.exists():
-        number += 1
-        path = out / f"model-{number}.json"
+    path = unused_path(options.out_of(args, name) / MODEL_FILE)
     save_model(path, snapshot)
     return path
 
@@ -117,7 +114,7 @@ def table(axes: dict[str, AxisResult]) -> str:
 def _about(diagnosis: Diagnosis) -> dict[str, Any]:
     return {
         "path": str(diagnosis.log.path),
-        "read_with": diagnosis.log.origin,
+        "read_with": diagnosis.log.read_with,
         "used_s": diagnosis.used,
         "left_out_s": diagnosis.left_out,
         "refused": diagnosis.refused,

@@ -39,9 +39,9 @@ def add_controller(parser: argparse.ArgumentParser) -> None:
     """`--controller`."""
     parser.add_argument(
         "--controller",
-        choices=("robust", "backstepping", "baseline"),
         default="robust",
-        help="default: robust",
+        metavar="NAME",
+        help="robust (the default), backstepping, pid, baseline, module:Class, or an entry point",
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from gp_robust_control.cli import learn, options
+from gp_robust_control.outputs import unused_path
 
 CAVEAT = "Replay of a recording, not closed-loop flight: other gains would have flown differently."
 
@@ -31,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
     result = replay(args.bag, config, args.model, args.mapping, **learn.named_of(args))
     speed = result.duration / (time.perf_counter() - start)
     model = learn.save(args, "replay", result.snapshot)
-    updates = model.with_name(f"{model.stem}-updates.csv")
+    updates = unused_path(model.with_name(f"{model.stem}-updates.csv"))
     with updates.open("w", newline="", encoding="utf-8") as file:
         keys = ("certified", "delay_s", "bound", "samples", "reason")
         writer = csv.writer(file)

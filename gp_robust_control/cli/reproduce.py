@@ -4,6 +4,9 @@ import argparse
 
 from gp_robust_control.cli import options
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import unused_folder
+
+_FILES = ("result.json", "table.md", "tables.txt", "figure?.png", "eta.png")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--{min(given)} is for backstepping only")
     if args.seed < 0:
         raise InputError(f"--seed must be at least 0, not {args.seed}")
-    out = options.out_of(args, args.paper)
+    out = unused_folder(options.out_of(args, args.paper), _FILES, args.paper)
     experiment = manipulator if args.paper == "backstepping" else robust_h2
     result = experiment.run(out, seed=args.seed, **given)
     print(result.to_json() if args.json else f"{result.summary()}\n\nFigures: {out}")

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from gp_robust_control.cli import options
+from gp_robust_control.outputs import BAG_FOLDER, MODEL_FILE, unused_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,29 +24,26 @@ def run(args: argparse.Namespace) -> int:
     from gp_robust_control.jobs.lockstep import Lockstep, fly_mission
     from gp_robust_control.jobs.mission import Mission
     from gp_robust_control.logs.recording import FlightRecorder
-    from gp_robust_control.nodes.graph import BAG_FOLDER, MODEL_FILE
     from gp_robust_control.settings import updated
     from gp_robust_control.vehicles.simulator import Simulator
 
     config = options.config_of(args)
     if args.seed is not None:
         config = updated(config, simulator={"seed": args.seed}, learning={"seed": args.seed})
-    flight = Lockstep(Autopilot(config, args.controller, args.model), Simulator(config))
-    out, mission = options.out_of(args, "simulate"), Mission()
+    pilot = Autopilot(config, args.controller, args.model)
+    out, mission = options.out_of(args, "simulate"), Mission(learns=bool(pilot.learners))
     with FlightRecorder(out / BAG_FOLDER, config, args.controller, "sim") as recorder:
-        fly_mission(flight, mission, recorder)
-    flight.pilot.learner.simulated = True
-    flight.pilot.save(out / MODEL_FILE)
-    return conclude(out, mission.failure, as_json=args.json)
+        fly_mission(Lockstep(pilot, Simulator(config)), mission, recorder)
+    pilot.save(model := unused_path(out / MODEL_FILE))
+    return conclude(out, model, mission.failure, as_json=args.json)
 
 
-def conclude(out: Path, failure: str, *, as_json: bool) -> int:
+def conclude(out: Path, model: Path, failure: str, *, as_json: bool) -> int:
     """Write and print the report of the mission recorded in `out`. Returns the exit code."""
-    from gp_robust_control.nodes.graph import BAG_FOLDER, MODEL_FILE
     from gp_robust_control.report import write_report
 
     report = write_report([out / BAG_FOLDER], out)
-    files = f"Model: {out / MODEL_FILE}\nReport: {report.path}"
+    files = f"Model: {model}\nReport: {report.path}"
     print(report.to_json() if as_json else f"{report.summary()}\n{files}")
     if failure:
         print(f"gp-robust: the flight ended early: {failure}", file=sys.stderr)

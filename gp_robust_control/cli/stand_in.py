@@ -9,6 +9,7 @@ from contextlib import closing
 
 from gp_robust_control.cli import options
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import unused_path
 
 CONFIG_FILE = "stand-in.yaml"
 
@@ -50,9 +51,7 @@ def run(args: argparse.Namespace) -> int:
     with closing(stand_in), standalone_node("stand_in", in_loop=True) as node:
         from gp_robust_control.nodes.stand_in import serve
 
-        path = (options.out_of(args, "stand-in") / CONFIG_FILE).absolute()
-        if args.config and path.exists() and path.samefile(args.config):
-            raise InputError(f"{path} would replace your config: choose another --out")
+        path = unused_path(options.out_of(args, "stand-in") / CONFIG_FILE).absolute()
         YAML().dump({"/**": {"ros__parameters": stand_in.config.model_dump(mode="json")}}, path)
         quoted = shlex.quote(str(path))
         started = (

@@ -1,71 +1,51 @@
-"""The peer that tracking is measured against: a geometric PID with acceleration feed-forward."""
-
-import math
-from collections.abc import Sequence
+"""A geometric PID with acceleration feed-forward."""
 
 import numpy as np
-from pydantic import JsonValue
 
-from gp_robust_control.arrays import Array
-from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.signals import GRAVITY, PERIOD, AxisStatus
+from gp_robust_control.controllers.linear.law import LinearController
+from gp_robust_control.flight.control.interface import ControllerStatus
+from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.signals import GRAVITY, PERIOD, AxisStatus, Command
 from gp_robust_control.settings import Config
 
-Terms = tuple[float, float, float]
-"""Proportional, derivative and integral."""
-
-TUNED: dict[str, Terms] = {
-    "tilt": (5.29, 4.65, 0.611),
-    "thrust": (16.8, 3.41, 17.7),
-    "climb": (8.83, 0.55, 0.00073),
-}
-"""From `gp-robust campaign --tune`. The first two give m/s², the last m/s."""
+LEAST_LIFT = 0.3 * GRAVITY
+"""m/s². The tilt is the wanted acceleration over the lift, which must not come near zero."""
 
 
 class PidController:
-    """A `Law`: it points the thrust along the acceleration that it wants.
-
-    It gets the same filter, reference shaping, limits and take-off as our controllers.
-    """
-
-    samples = events = 0
+    """Points the thrust along the acceleration that it wants, with the gains of `config.pid`."""
 
     def __init__(self, config: Config) -> None:
         self._thrust_input = config.vehicle.thrust_input
-        vertical = TUNED["thrust" if self._thrust_input else "climb"]
-        self._gains = np.array([TUNED["tilt"], TUNED["tilt"], vertical])
-        self._errors = np.zeros((3, 3))
-        self._started = False
+        vertical = config.pid.thrust if self._thrust_input else config.pid.climb
+        self._p, self._d, self._i = np.array([config.pid.tilt, config.pid.tilt, vertical]).T
+        self._integral = np.zeros(3)  # in the room's frame, and in the units of the output
+        self._heading = LinearController(config)
 
-    def axes(self) -> Sequence[AxisStatus]:
-        """Nothing is certified."""
-        return [AxisStatus(reason="a PID has no certificate")] * 3
-
-    def control(
-        self, estimator: Estimator, target: Array, applied: Sequence[float], learn: bool
-    ) -> Sequence[float]:
-        """See `Law.control`."""
-        errors = self._errors
-        errors[:, :2] = target[:3, :2] - estimator.motion[:3, :2]
-        if learn and not self._started:  # take over the baseline's hover thrust
-            self._started, errors[2, 2] = True, applied[2] / self._gains[2, 2]
-        errors[:, 2] += PERIOD * learn * errors[:, 0]
-        x, y, z = ((self._gains * errors).sum(axis=1) + target[:3, 2]).tolist()
+    def command(self, state: Estimate, target: Target) -> Command:
+        """See `Controller.command`."""
+        error = target.position - state.position
+        if state.fresh:
+            saturated = (state.turn[:3, :3].T @ state.sent.excess[:3]) * error > 1e-9
+            self._integral += PERIOD * self._i * error * ~saturated
+        feedback = self._p * error + self._d * (target.velocity - state.velocity)
+        forward, left, up = state.turn[:3, :3] @ (feedback + self._integral + target.acceleration)
+        # The height's integral only makes up for a wrong mass, so it adds no lift.
+        rise = up - self._integral[2]
         if not self._thrust_input:
-            z += target[2, 1] - target[2, 2]
-        hover = self._gains[2, 2] * errors[2, 2]
-        lift = GRAVITY + (z - hover if self._thrust_input else target[2, 2])
-        lift = max(lift, 0.3 * GRAVITY)
-        yaw = estimator.motion[3, 0]
-        cos, sin = math.cos(yaw), math.sin(yaw)
-        return (cos * x + sin * y) / lift, (cos * y - sin * x) / lift, z
+            rise = target.acceleration[2]
+            up += target.velocity[2] - rise
+        lift = max(GRAVITY + rise, LEAST_LIFT)
+        yaw_rate = self._heading.inputs(state, target)[3]
+        return state.command_for((forward / lift, left / lift, up, yaw_rate))
 
-    def tend(self) -> None:
-        """Nothing can wait."""
+    def reset(self, state: Estimate, hover: Command) -> None:
+        """Start the integrals at what holds the vehicle still."""
+        forward, left, up, _ = state.inputs_of(hover)
+        self._integral = state.turn[:3, :3].T @ (GRAVITY * forward, GRAVITY * left, up)
+        self._heading.reset(state, hover)
 
-    def dump(self) -> JsonValue:
-        """Nothing is learned."""
-        return None
-
-    def load(self, saved: JsonValue) -> None:
-        """Nothing is learned."""
+    def status(self) -> ControllerStatus:
+        """Nothing is certified."""
+        return ControllerStatus(axes=(AxisStatus(reason="a PID has no certificate"),) * 4)

@@ -14,10 +14,9 @@ from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.tables import markdown
 from gp_robust_control.experiments.trial import Outcome, run_trial
 from gp_robust_control.flight.safety.supervisor import LOG
-from gp_robust_control.flight.signals import ControllerName
 
 
-def _trial(seed: int, index: int, controller: ControllerName, hover: float) -> Outcome:
+def _trial(seed: int, index: int, controller: str, hover: float) -> Outcome:
     level = LOG.level
     LOG.setLevel(logging.ERROR)  # the changes are meant to cause rollbacks
     try:
@@ -35,14 +34,12 @@ class Campaign:
     """The outcome of each vehicle of the fleet `seed`, in order."""
 
     seed: int
-    controller: ControllerName
+    controller: str
     hover: float
     outcomes: tuple[Outcome, ...]
 
     @classmethod
-    def run(
-        cls, count: int, seed: int, controller: ControllerName, hover: float, jobs: int
-    ) -> "Campaign":
+    def run(cls, count: int, seed: int, controller: str, hover: float, jobs: int) -> "Campaign":
         """Fly `count` vehicles on joblib's current backend."""
         trials = (delayed(_trial)(seed, index, controller, hover) for index in range(count))
         outcomes = Parallel(jobs, return_as="generator", batch_size=1)(trials)

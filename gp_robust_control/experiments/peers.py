@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gp_robust_control.controllers.linear.law import Gain
+from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.learner import RobustLearner
@@ -10,6 +10,15 @@ from gp_robust_control.controllers.robust.structure import channel_moments
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
 from gp_robust_control.robust import lqr
 from gp_robust_control.settings import Config
+
+
+class FixedGains(LinearController):
+    """Flies given gains, which no monitor watches."""
+
+    def __init__(self, config: Config, gains: list[Gain]) -> None:
+        super().__init__(config)
+        for index, gain in enumerate(gains):
+            self.switch(index, gain)
 
 
 def nominal_gains(config: Config) -> list[Gain]:
@@ -23,7 +32,7 @@ def least_squares_gains(learner: RobustLearner, config: Config) -> list[Gain]:
     for each in learner.axes:
         model, channels = each.model, []
         for channel, learned in zip(
-            each.axis.behind(model.filter).channels(model.history, model.memory),
+            each.axis.with_filter(model.filter).channels(model.history, model.memory),
             model.channels,
             strict=True,
         ):

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.robust.learner import RobustLearner
-from gp_robust_control.controllers.saved import Snapshot
+from gp_robust_control.controllers.saved import Snapshot, plain
 from gp_robust_control.experiments.robust_h2_paper import (
     Design,
     PaperController,
@@ -108,9 +108,11 @@ def _steps(vehicle: str, seed: int, sizes: Sequence[int]) -> Iterator[_Flown]:
         alpha = design.alpha if design else 0.0
         track = _paper_step(config, design) if design else np.empty((0, 2))
         yield _scored(vehicle, "paper", size, alpha == 1.0, alpha, track)
-        learner.add(samples[seen:size])
+        learner.learn(samples[seen:size])
         seen = size
-        certified, track = _default_step(config, learner.snapshot())
+        certified, track = _default_step(
+            config, Snapshot.of(config, "simulated", learned={"robust": plain(learner.save())})
+        )
         yield _scored(vehicle, "defaults", size, certified, None, track)
 
 
@@ -132,7 +134,7 @@ def _fly_by_hand(config: Config, count: int) -> tuple[Array, Array, Samples]:
         commands.append(flight.step(Reference((*goals[index // 120], 1.0)))[:2])
         if flight.pilot.batch is not None:
             batches.append(flight.pilot.batch.to_array())
-    return np.array(poses), np.array(commands), Samples.from_array(np.vstack(batches))
+    return np.array(poses), np.array(commands), Samples.from_array(np.vstack(batches), "simulated")
 
 
 def _paper_step(config: Config, design: Design) -> Array:

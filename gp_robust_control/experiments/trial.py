@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from gp_robust_control.controllers.linear.law import Gain
-from gp_robust_control.controllers.pid import PidController
+from gp_robust_control.controllers.linear.law import Gain, LinearController
+from gp_robust_control.controllers.registry import ControllerChoice
 from gp_robust_control.controllers.saved import Snapshot
-from gp_robust_control.experiments.peers import least_squares_gains, nominal_gains
+from gp_robust_control.experiments.peers import FixedGains, least_squares_gains, nominal_gains
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.flight.estimation.axes import axes_of
-from gp_robust_control.flight.signals import PERIOD, Command, ControllerName, Reference
-from gp_robust_control.flight.steering.law import Law
+from gp_robust_control.flight.signals import PERIOD, Command, Reference
 from gp_robust_control.jobs.autopilot import Autopilot
 from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.jobs.mission import CENTRE, EIGHT_DURATION, figure_eight
@@ -55,12 +55,17 @@ class Flight(Lockstep):
     """A flight that notes crashes, and judges each gain as it engages."""
 
     def __init__(
-        self, config: Config, controller: ControllerName | Law, model: Snapshot | None = None
+        self, config: Config, controller: ControllerChoice, model: Snapshot | None = None
     ) -> None:
         self.simulator = Simulator(config)
         super().__init__(Autopilot(config, controller, model), self.simulator)
         self.config, self.outcome = config, Outcome()
-        self._judged: list[Gain] = list(self.pilot.control.law.gains)
+        self.name, self.controller = [*self.pilot.controllers.items()][-1]
+        flies_gains = isinstance(self.controller, LinearController)
+        linear: Any = self.controller if flies_gains else self.pilot.controllers["baseline"]
+        self.gains: list[Gain] = linear.gains
+        """Those in use, if the controller is linear; else the baseline's."""
+        self._judged: list[Gain] = list(self.gains)
         self._truths: tuple[float, list[Truth]] = (math.nan, [])
         self.pilot.takeoff()
         for _ in self.seconds(20.0):
@@ -81,7 +86,7 @@ class Flight(Lockstep):
         x, y, z = self.simulator.truth.position
         outcome.left_room |= not (room.low[0] < x < room.high[0] and room.low[1] < y < room.high[1])
         outcome.left_room |= z > room.high[2]
-        for index, gain in enumerate(self.pilot.control.law.gains):
+        for index, gain in enumerate(self.gains):
             if gain is not self._judged[index] and gain.bound is not None:
                 cost = self.truths[index].loop(gain).cost
                 outcome.engaged += 1
@@ -98,7 +103,7 @@ class Flight(Lockstep):
     def cost(self) -> float:
         """Of the gains in use on all axes, over the optimum. Yaw counts by `cost.yaw`."""
         weights = [1.0, 1.0, 1.0, (self.config.cost.position / self.config.cost.yaw) ** 2]
-        gains = self.pilot.control.law.gains
+        gains = self.gains
         costs = [truth.loop(gain).cost for truth, gain in zip(self.truths, gains, strict=True)]
         return float(
             np.dot(weights, costs) / np.dot(weights, [t.optimal_cost for t in self.truths])
@@ -114,7 +119,7 @@ class Flight(Lockstep):
                 math.dist(self.simulator.truth.position, np.asarray(reference.position)) ** 2
             )
             self.step(reference)
-        own = self.flying and not self.pilot.control.barred  # else the supervisor took over
+        own = self.flying and self.pilot.status.controller == self.name  # else it was replaced
         return math.sqrt(np.mean(squares)) if own else math.inf
 
     def endure(self, name: str, seconds: float, final_scale: float | None = None) -> None:
@@ -129,7 +134,7 @@ class Flight(Lockstep):
                 places.append(self.simulator.truth.position)
         self.outcome.offsets[name] = math.dist(np.mean(places, axis=0), CENTRE)
         self.outcome.recertified[name] = self.pilot.status.certified
-        gains = zip(self.truths, self.pilot.control.law.gains, strict=True)
+        gains = zip(self.truths, self.gains, strict=True)
         self.outcome.unstable += sum(t.loop(g).decay <= 0 for t, g in gains if g.bound is not None)
 
     def land(self) -> None:
@@ -141,13 +146,13 @@ class Flight(Lockstep):
         self.outcome.crashed |= not down
 
 
-def run_trial(config: Config, controller: ControllerName, hover: float) -> Outcome:
+def run_trial(config: Config, controller: str, hover: float) -> Outcome:
     """Learn, track, hover for `hover` seconds, meet three changes and land; then fly the peers."""
     flight = Flight(config, controller)
     outcome, pilot = flight.outcome, flight.pilot
     if controller == "robust":
         _explore(flight)
-        fitted = least_squares_gains(pilot.learner, config)
+        fitted = least_squares_gains(pilot.learners["robust"], config)
     else:
         pilot.explore(12.0)
         flight.fly(12.0, _HOLD)
@@ -167,14 +172,11 @@ def run_trial(config: Config, controller: ControllerName, hover: float) -> Outco
     flight.endure("sag", 40.0, final_scale=0.85)
     flight.land()
 
-    outcome.eights["pid"] = Flight(config, PidController(config)).eight(10.0)
+    outcome.eights["pid"] = Flight(config, "pid").eight(10.0)
     if controller == "robust":
         outcome.eights["baseline"] = Flight(config, "baseline").eight(10.0)
         for name, gains in (("nominal LQR", nominal_gains(config)), ("least-squares LQR", fitted)):
-            peer = Flight(config, "baseline")
-            for index, gain in enumerate(gains):
-                peer.pilot.control.law.switch(index, gain)
-            outcome.eights[name] = peer.eight(10.0)
+            outcome.eights[name] = Flight(config, FixedGains(config, gains)).eight(10.0)
     elif controller == "backstepping":
         untaught = Flight(updated(config, backstepping={"learn": False}), controller)
         outcome.eights["without learning"] = untaught.eight(10.0)
@@ -182,12 +184,12 @@ def run_trial(config: Config, controller: ControllerName, hover: float) -> Outco
 
 
 def _explore(flight: Flight) -> None:
-    outcome, control = flight.outcome, flight.pilot.control
+    outcome = flight.outcome
     outcome.costs["baseline"] = flight.cost()
     flight.pilot.explore(CHECKPOINTS[-1] * PERIOD)
     for count in range(1, CHECKPOINTS[-1] + 1):
         flight.step()
-        if outcome.certified_after is None and control.certified:
+        if outcome.certified_after is None and flight.pilot.status.certified:
             outcome.certified_after = count
         if count in CHECKPOINTS:
             outcome.costs[str(count)] = flight.cost()

@@ -9,7 +9,6 @@ from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.law import fixed_gain
-from gp_robust_control.controllers.pid import TUNED
 from gp_robust_control.experiments.fleet import corners, vehicle
 from gp_robust_control.experiments.truth import Loop, Truth
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
@@ -144,8 +143,9 @@ def tune_pid(kind: str, seed: int, count: int, start: Sequence[float]) -> tuple[
 
 
 def tune_all(seed: int, count: int) -> dict[str, dict[str, tuple[float, ...]]]:
-    """The `baseline` section of the config, and `pid.TUNED`, from `count` vehicles of each kind."""
+    """The config's `baseline` and `pid` sections, from `count` vehicles of each kind."""
+    start = vehicle(seed, 0).pid.model_dump()
     return {
         "baseline": {kind: tune_baseline(kind, seed, count) for kind in tqdm(_PLACES, "baseline")},
-        "pid": {kind: tune_pid(kind, seed, count, TUNED[kind]) for kind in tqdm(TUNED, "PID")},
+        "pid": {kind: tune_pid(kind, seed, count, start[kind]) for kind in tqdm(start, "PID")},
     }

@@ -1,51 +1,126 @@
-"""From the controllers' inputs to commands within the limits."""
+"""The last stage: a controller's inputs in, a command within the limits out."""
 
 import math
-from collections.abc import Sequence
 
-from gp_robust_control.flight.estimation.axes import TILT, TILT_RATE
-from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.geometry import roll_and_pitch
-from gp_robust_control.flight.signals import GRAVITY, Command, Motors
+from gp_robust_control.flight.estimation.dynamics import Dynamics
+from gp_robust_control.flight.estimation.estimate import Actuated, Estimate
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.safety.descent import BlindDescent
+from gp_robust_control.flight.signals import (
+    GRAVITY,
+    NO_INPUTS,
+    PERIOD,
+    TYPICAL_DRAG,
+    BlindStart,
+    Command,
+    Inputs,
+)
 from gp_robust_control.settings import Config
 
 LEAST_THRUST = 2.5
 """Below this the on-board loop has too little to steer with, m/s²."""
-_LEAD = 0.08
-"""Thrust is raised for the tilt expected this much later, when it arrives, s."""
+TAKEOFF_TILT = 0.2
+"""Enough against a wind, and gentle if a sign turns out to be wrong."""
+DEAD_RECKONING = 1.5
+"""Seconds of a blind descent during which a model is good enough to brake on."""
+UNDO_RATE = 4.0
+"""1/s at which recent tilt commands are undone when steering does harm."""
+MOST_UNDONE = 1.5
+"""Commands worth more than this times the speed are not undone: they only held it in the wind."""
+
+
+def _within(forward: float, left: float, most: float) -> tuple[float, float]:
+    scale = most / max(math.hypot(forward, left), most)
+    return forward * scale, left * scale
 
 
 class Actuation:
-    """Applies `config.limits`."""
+    """Adds the target's push, and applies the directive and `config.limits`."""
 
     def __init__(self, config: Config) -> None:
-        self._limits = config.limits
+        self._config, self._limits = config, config.limits
         self._tilt = math.tan(config.limits.tilt)
-        self._thrust_input = config.vehicle.thrust_input
+        self._impulse = 0j
+        self._descent: tuple[BlindStart, BlindDescent] | None = None
 
-    def command(
-        self, inputs: Sequence[float], estimator: Estimator | None = None
-    ) -> tuple[Command, list[float]]:
-        """The command for four inputs, and the inputs as limited. No estimate means level."""
-        forward, left, vertical, yaw_rate = inputs
-        limits = self._limits
-        if (tilt := math.hypot(forward, left)) > self._tilt:
-            forward, left = forward * self._tilt / tilt, left * self._tilt / tilt
-        yaw_rate = max(-limits.yaw_rate, min(limits.yaw_rate, yaw_rate))
-        if self._thrust_input:
-            secant = 1.0
-            if estimator is not None:
-                (a, da), (b, db) = estimator.z[:2, TILT : TILT_RATE + 1].tolist()
-                secant = min(math.hypot(1.0, a + _LEAD * da, b + _LEAD * db), 1.5)
-            sent = max(LEAST_THRUST, min(limits.thrust, (GRAVITY + vertical) * secant))
-            vertical = sent / secant - GRAVITY
-        else:
-            sent = vertical = max(-limits.climb_rate, min(limits.climb_rate, vertical))
-        command = Command(*roll_and_pitch(forward, left), yaw_rate, sent, Motors.ON)
-        return command, [forward, left, vertical, yaw_rate]
+    def restart(self, estimate: Estimate) -> Actuated:
+        """Start a flight. Returns its first command, which is level and carries the weight."""
+        self._impulse = 0j
+        return Actuated(self._level(estimate).command_for(NO_INPUTS))
 
-    def vertical_input(self, command: Command) -> float:
-        """The vertical input that `command` amounts to once its tilt is reached."""
-        if not self._thrust_input:
-            return command.vertical
-        return command.vertical * math.cos(command.roll) * math.cos(command.pitch) - GRAVITY
+    def step(
+        self, inputs: Inputs, estimate: Estimate, target: Target, dynamics: Dynamics
+    ) -> Actuated:
+        """What to send for a controller's `inputs`."""
+        directive = target.directive
+        forward, left, vertical, yaw_rate = (
+            a + b for a, b in zip(inputs, target.push, strict=True)
+        )
+        sent = complex(*estimate.sent.inputs[:2])
+        self._impulse += PERIOD * (sent - TYPICAL_DRAG * self._impulse)
+        if not directive.steer:
+            (forward, left), yaw_rate = self._undoing(estimate), 0.0
+        elif directive.taking_off:
+            forward, left = _within(forward, left, TAKEOFF_TILT)
+        asked = (forward, left, vertical, yaw_rate)
+        limited = self._limited(asked, estimate)
+        command = estimate.command_for(limited)
+        if directive.blind:
+            command = self._blind(command, estimate, target, dynamics)
+            lift = command.vertical * math.cos(command.roll) * math.cos(command.pitch) - GRAVITY
+            vertical = command.vertical if estimate.thrust_factor is None else lift
+            limited = (*limited[:2], vertical, limited[3])
+        drive = NO_INPUTS
+        if directive.flying:  # a climb-rate vehicle takes off by itself, which must teach nothing
+            needed = ((estimate.turn @ target.derivatives) * dynamics.feed_forward).sum(axis=1)
+            drive = tuple(a + b for a, b in zip(needed.tolist(), target.push, strict=True))
+        excess = tuple(a - b for a, b in zip(asked, limited, strict=True))
+        return Actuated(self._exactly_within(command), limited, excess, target.push, drive)
+
+    def _limited(self, inputs: Inputs, estimate: Estimate) -> Inputs:
+        (forward, left, vertical, yaw_rate), limits = inputs, self._limits
+        low, high = -limits.climb_rate, limits.climb_rate
+        if (factor := estimate.thrust_factor) is not None:
+            low, high = LEAST_THRUST / factor - GRAVITY, limits.thrust / factor - GRAVITY
+        return (
+            *_within(forward, left, self._tilt),
+            min(max(vertical, low), high),
+            min(max(yaw_rate, -limits.yaw_rate), limits.yaw_rate),
+        )
+
+    def _exactly_within(self, command: Command) -> Command:
+        """Rounding may leave the thrust a hair over its limit."""
+        most = self._limits.thrust
+        return command if command.vertical <= most else command._replace(vertical=most)
+
+    def _undoing(self, estimate: Estimate) -> tuple[float, float]:
+        """Undo the recent tilt commands: that stops the vehicle however its axes are mixed up."""
+        most = MOST_UNDONE * math.hypot(*estimate.motion[:2, 1].tolist()) / GRAVITY
+        if abs(self._impulse) > most:
+            self._impulse *= most / abs(self._impulse)
+        return -UNDO_RATE * self._impulse.real, -UNDO_RATE * self._impulse.imag
+
+    def _blind(
+        self, steered: Command, estimate: Estimate, target: Target, dynamics: Dynamics
+    ) -> Command:
+        """The open-loop descent. At first it keeps the steering, which brakes on the model."""
+        start = target.directive.blind
+        assert start is not None
+        if self._descent is None or self._descent[0] is not start:
+            forward, left, vertical, _ = dynamics.hover(estimate.average)
+            trim = (forward, left) if target.directive.steer else (0.0, 0.0)
+            level = self._level(estimate)
+            still = level.command_for(self._limited((*trim, vertical, 0.0), level))
+            self._descent = start, BlindDescent(self._config, still, start.height, start.climb)
+        elapsed = estimate.time - start.time
+        command = self._descent[1].command(elapsed)
+        if elapsed >= DEAD_RECKONING:
+            return command
+        upright = math.cos(steered.roll) * math.cos(steered.pitch)
+        factor = 1.0 if estimate.thrust_factor is None else 1 / upright
+        return steered._replace(vertical=min(command.vertical * factor, self._limits.thrust))
+
+    @staticmethod
+    def _level(estimate: Estimate) -> Estimate:
+        """`estimate` as if the vehicle were level."""
+        return estimate._replace(thrust_factor=estimate.thrust_factor and 1.0)

@@ -1,85 +1,83 @@
-"""Everything that runs in the controller's process."""
+"""Everything that runs in the controller's process.
+
+One period is a straight line, in which each stage hands the next a frozen value:
+
+    pose ─▶ Estimate ─▶ Directive ─▶ Target ─▶ Inputs ─▶ Actuated
+           estimation   supervisor   planner   controller  actuation
+"""
 
 import math
-from collections import deque
-from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_robust_control.controllers.robust.gains import Gains
-from gp_robust_control.controllers.saved import Snapshot
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.estimation.axes import TILT
+from gp_robust_control.flight.actuation import Actuation
+from gp_robust_control.flight.control.guarded import GuardedController, TimeLimit
+from gp_robust_control.flight.control.interface import Advice, Controller, Situation
+from gp_robust_control.flight.control.selector import Selector
+from gp_robust_control.flight.estimation.estimate import Actuated
 from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.estimation.sensing import COAST, Sensing
-from gp_robust_control.flight.geometry import quaternion_of
-from gp_robust_control.flight.reference.stream import ReferenceStream
+from gp_robust_control.flight.estimation.poses import COAST
+from gp_robust_control.flight.estimation.sensing import Sensing, Tick
+from gp_robust_control.flight.reference.excitation import LONGEST_EXPLORING
+from gp_robust_control.flight.reference.planner import Planner
+from gp_robust_control.flight.reference.target import reference_of
+from gp_robust_control.flight.safety.phases import FlightPhase
 from gp_robust_control.flight.safety.supervisor import Supervisor
-from gp_robust_control.flight.samples import Samples
+from gp_robust_control.flight.samples import (
+    BATCH,
+    GROUND_EFFECT,
+    QUICK_BATCH,
+    SampleBuffer,
+    Samples,
+)
 from gp_robust_control.flight.signals import (
-    PERIOD,
-    AxisStatus,
+    NO_INPUTS,
+    Action,
     Command,
-    ControllerName,
     Health,
     Motors,
+    Origin,
     Reference,
     Reply,
     State,
     Status,
     Stick,
 )
-from gp_robust_control.flight.steering.control import Control
-from gp_robust_control.flight.steering.law import Law
 from gp_robust_control.settings import Config
-
-BATCH = 80
-"""Samples sent to the learner at once; an eighth of that while waiting for a certificate."""
-_FROZEN = "frozen: call explore to go on learning"
 
 
 class Pilot:
-    """Poses in, commands out; samples out, gains in. It has no clock or thread of its own.
+    """Poses in, commands out; samples out, what was learned in. It has no clock or thread.
 
-    `noise_free` admits poses that never change on the ground, which real cameras do not give.
+    `fallback` is the name and the controller that flies take-offs and every emergency; `add` gives
+    it others. `origin` marks its samples. `noise_free` is `PoseValidator`'s, and `time_limit`
+    interrupts a controller that hangs.
     """
 
     def __init__(
         self,
         config: Config,
-        controller: ControllerName | Law = "robust",
+        fallback: tuple[str, Controller],
         *,
+        origin: Origin,
         noise_free: bool = False,
+        time_limit: TimeLimit = nullcontext,
     ) -> None:
-        if isinstance(controller, str) and controller not in get_args(ControllerName):
-            raise InputError(f"no controller '{controller}': use one of {get_args(ControllerName)}")
-        self._config = config
-        self.learns = controller == "robust"
-        """Whether this controller flies the learner's gains."""
-        if controller == "backstepping":
-            from gp_robust_control.controllers.backstepping.controller import BacksteppingController
-
-            controller = BacksteppingController(config)
         self._sensing = Sensing(noise_free=noise_free)
         self._estimator = Estimator(config)
-        self._supervisor = Supervisor(config, self._sensing, self._estimator)
-        self._guidance = ReferenceStream(config)
-        self.control = Control(
-            config,
-            self._estimator,
-            self._supervisor,
-            self._guidance,
-            None if isinstance(controller, str) else controller,
-        )
-        self._command = Command()
-        self._requests: list[Callable[[], Reply]] | None = []  # None once poses have come
-        self._first_call = math.inf
-        self._missed = math.inf
-        self._recovering = 0
-        self._rows: deque[list[float]] = deque(maxlen=10 * BATCH)
+        self._supervisor = Supervisor(config)
+        self._selector = Selector(GuardedController(*fallback), shadow=config.learning.shadow)
+        self._planner = Planner(config, self._selector.dynamics)
+        self._actuation = Actuation(config)
+        self._samples = SampleBuffer(origin)
+        self._time_limit = time_limit
+        self._sent = Actuated()
+        self._t = self._ground = -math.inf
 
     def step(
         self,
@@ -91,68 +89,126 @@ class Pilot:
         stamp: float | None = None,
     ) -> Command:
         """The command for the pose that arrived at `t`. `stamp` is used only while it is sane."""
-        pose = None
-        try:
-            if position is not None and quaternion is not None:
-                x, y, z = np.asarray(position, float).tolist()
-                a, b, c, d = np.asarray(quaternion, float).tolist()
-                pose = (x, y, z, a, b, c, d)
-            if not math.isfinite(t):
-                raise ValueError("t is not finite")
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"a step takes a time, a position x, y, z and a quaternion x, y, z, w: {error}"
-            ) from error
-        supervisor, sensing = self._supervisor, self._sensing
-        velocity = self._estimator.motion[:3, 1].tolist()
-        sensing.guarded = supervisor.active
-        ticks = sensing.step(t, pose, stamp, velocity, supervisor.active and supervisor.lifted)
-        if self._requests is not None:
-            ticks = self._begin(ticks, pose is not None)
-        if reference is not None and supervisor.mode != "landing":
-            try:
-                self._guidance.follow(sensing.now, reference)
-            except InputError as error:
-                supervisor.note(f"{error}; holding the last one")
-        for index, (time, measurement) in enumerate(ticks, 1):
-            self._tick(time, measurement, sent=index == len(ticks))
-        if not supervisor.active:
-            return Command(motors=Motors.KILL if supervisor.killed else Motors.OFF)
-        return self._command
+        pose, phase, last = _pose_of(t, position, quaternion), self._phase, self._estimator.estimate
+        self._selector.account(t - self._t)
+        self._t, running = t, phase.action != Action.OFF
+        ticks = self._sensing.step(
+            t,
+            pose,
+            stamp,
+            last.motion[:3, 1].tolist() if last else (0.0, 0.0, 0.0),
+            running=running,
+            airborne=running and phase != FlightPhase.SPOOLING,
+        )
+        if reference is not None:
+            self.follow(reference)
+        for tick in ticks:
+            self._period(tick, sent=tick is ticks[-1])
+        if last is None and (first := self._estimator.estimate):
+            self._planner.stream.hold(first.measured[:, 0])
+        self._report_faults()
+        return self.command
 
-    def tend(self) -> None:
-        """Check a certificate, run the monitor and plan ahead. Call it after each command."""
-        self.control.tend()
+    def _period(self, tick: Tick, *, sent: bool) -> None:
+        """One tick. If its command will not be `sent`, the last one stays in force."""
+        selector, running = self._selector, self._phase.action != Action.OFF
+        estimate = self._estimator.step(tick, selector.dynamics if running else None)
+        if estimate is None or not running:
+            return
+        directive = self._supervisor.step(estimate, self._planner.target)
+        if directive.action == Action.OFF:
+            return
+        if directive.true_vertical:
+            estimate = self._estimator.straighten(estimate, directive.true_vertical)
+        if directive.alarm:
+            self._bar(f"{directive.alarm}; call explore to go on")
+        target = self._planner.step(estimate, directive)
+        if (inputs := selector.step(estimate, target)) is None:
+            self._supervisor.give_up(f"{selector.fallback.fault}; please report this")
+        actuated = self._actuation.step(inputs or NO_INPUTS, estimate, target, selector.dynamics)
+
+        if not sent:
+            actuated = actuated._replace(command=self._sent.command, inputs=self._sent.inputs)
+        self._sent = actuated
+        self._estimator.apply(actuated)
+        clear = directive.airborne and estimate.motion[2, 0] > self._ground + GROUND_EFFECT
+        usable = clear and self._phase.mode != "landing" and not self._sensing.clock.repeating
+        self._samples.add(tick, actuated, usable=usable)
+
+    def tend(self) -> dict[str, Any]:
+        """Let the controllers do what can wait. Returns their messages to their learners, by name.
+
+        Call it after each command has been sent.
+        """
+        selector, messages = self._selector, {}
+        for name, controller in selector.controllers.items():
+            in_charge = controller is selector.in_charge
+            situation = Situation(
+                time=self._sensing.now,
+                in_charge=in_charge,
+                flying=in_charge and self._phase.mode == "flying",
+                frozen=self._planner.frozen,
+                barred=selector.barred if controller is selector.selected else "",
+                exploring=tuple(self._planner.excitation.remaining),
+            )
+            if advice := controller.tend(situation):
+                self._heed(advice, selected=controller is selector.selected)
+                if advice.for_learner is not None:
+                    messages[name] = advice.for_learner
+        selector.refresh_dynamics()
+        self._planner.pace(selector.dynamics)
+        self._report_faults()
+        return messages
 
     def drain(self) -> Samples | None:
-        """The batch that is due for the learner."""
-        due = BATCH // 8 if self.control.exploring and not self.control.certified else BATCH
-        if len(self._rows) < (due if self._supervisor.active else 1):
-            return None
-        samples = Samples.from_array(np.array(self._rows))
-        self._rows.clear()
-        return samples
+        """The batch that is due for the learners."""
+        count, running = len(self._samples), self._phase.action != Action.OFF
+        due = count >= (BATCH if running else 1)
+        if count and not due and not count % QUICK_BATCH:
+            due = any(self._planner.excitation.remaining) and not self.status.certified
+        return self._samples.take() if due else None
 
-    def offer(self, gains: Gains) -> Reply:
-        """Queue gains; `tend` checks each certificate before it is flown."""
-        if not self.learns:
-            return Reply(False, "gains refused: only the robust controller flies them")
-        return self.control.engagement.offer(gains, self._sensing.now)
+    def add(self, name: str, controller: Controller, saved: Any = None) -> None:
+        """Have a controller ready for `switch`, with the state that it `saved` earlier."""
+        guarded = GuardedController(name, controller, self._time_limit)
+        if saved is not None:
+            guarded.restore(saved)
+        self._selector.add(guarded)
 
-    def takeoff(self) -> Reply:
-        """Climb to `limits.takeoff_height` above the start."""
-        if self._requests is not None:
-            return self._later(self.takeoff)
-        reply = self._supervisor.takeoff()
-        if reply.accepted:
-            self._command = self.control.start()
+    def switch(self, controller: str) -> Reply:
+        """Fly another of the added controllers, from the next period on. It ends a rollback."""
+        selector = self._selector
+        if controller not in selector.controllers:
+            known = ", ".join(selector.controllers)
+            return Reply(False, f"no controller '{controller}' here: use {known}")
+        if self._planner.frozen == selector.barred:
+            self._planner.frozen = ""
+        selector.select(controller)
+        return Reply(True, f"switched to {controller}")
+
+    def receive(self, name: str, update: dict[str, Any]) -> Reply:
+        """Hand a controller what its learner has found."""
+        return self._selector.controllers[name].receive(update)
+
+    def saved_states(self) -> dict[str, Any]:
+        """What each controller wants kept in the saved model."""
+        states = {name: each.save() for name, each in self._selector.controllers.items()}
+        return {name: state for name, state in states.items() if state is not None}
+
+    def takeoff(self, obstacle: str = "") -> Reply:
+        """Climb to `limits.takeoff_height` above the start, unless there is an `obstacle`."""
+        estimate = self._estimator.estimate
+        reply = self._supervisor.takeoff(estimate, self._sensing.health, obstacle)
+        if reply.accepted and estimate:
+            self._ground = estimate.measured.item(2, 0)
+            self._estimator.restart()
+            self._planner.restart(estimate, self._supervisor.directive)
+            self._selector.restart()
+            self._sent = self._actuation.restart(estimate)
         return reply
 
     def land(self) -> Reply:
         """Stop, descend and cut the motors."""
-        if self._requests:
-            self._requests.clear()
-            return Reply(True, "take-off cancelled")
         return self._supervisor.land()
 
     def stop(self) -> Reply:
@@ -160,150 +216,142 @@ class Pilot:
         return self._supervisor.stop()
 
     def explore(self, seconds: float) -> Reply:
-        """Excite all axes for this long, once take-off is over. It also ends a freeze."""
-        if not 0 <= seconds <= 3600:
-            raise InputError(f"cannot explore for {seconds} s: give 0 to 3600")
-        if self._requests is not None:
-            return self._later(lambda: self.explore(seconds))
-        if self._supervisor.mode not in ("takeoff", "flying"):
+        """Excite all axes for this long, once take-off is over. It ends a freeze or a rollback."""
+        require_exploring_time(seconds)
+        if self._phase.mode not in ("takeoff", "flying"):
             return Reply(False, "exploring refused: take off first")
-        self.control.explore(seconds)
+        self._planner.excitation.remaining = [seconds] * 4
+        self._planner.frozen = ""
+        self._selector.select(self._selector.selected.name)
         return Reply(True, f"exploring for {seconds:g} s")
 
-    def freeze(self) -> Reply:
-        """Keep the gains in use and stop exciting. The monitor stays on."""
-        self.control.freeze(_FROZEN)
-        return Reply(True, _FROZEN)
+    def freeze(self, reason: str = "frozen: call explore to go on learning") -> Reply:
+        """Keep what is flown now, and stop exciting."""
+        self._planner.frozen, self._planner.excitation.remaining = reason, [0.0] * 4
+        return Reply(True, reason)
 
     def rollback(self) -> Reply:
-        """Return to the baseline, and stay there until `explore`."""
-        reason = "rolled back to the baseline: call explore to go on learning"
-        self.control.roll_back(reason)
-        return Reply(True, reason)
+        """Return to the fallback controller, and stay there until `explore` or `switch`."""
+        self._bar(f"rolled back to the {self._selector.fallback.name}: call explore to go on")
+        return Reply(True, self._selector.barred)
+
+    def follow(self, reference: Reference) -> None:
+        """Want `reference` from now on. It is ignored during a landing."""
+        if self._phase.mode != "landing":
+            try:
+                self._planner.stream.follow(self._sensing.now, reference)
+            except InputError as error:
+                self._supervisor.note(f"{error}; holding the last one")
 
     def manual(self, stick: Stick | None) -> None:
         """Steer by gamepad; None holds the place."""
         usable = stick is not None and all(abs(value) <= 1.0 for value in stick)
-        self.control.stick = stick if usable else None
+        self._planner.stick = stick if usable else None
 
     def report(self, health: Health) -> None:
         """Note what the bridge knows of the vehicle."""
         self._supervisor.health = health
 
-    def snapshot(self, base: Snapshot | None = None) -> Snapshot:
-        """`base`, the learner's snapshot, with what this controller has learned itself."""
-        vehicle = self._config.vehicle
-        base = base or Snapshot(vehicle=vehicle.name, kind=vehicle.kind)
-        law = self.control.other
-        return base.model_copy(update={"backstepping": law.dump()}) if law else base
+    @property
+    def command(self) -> Command:
+        """The command in force."""
+        if self._phase.action != Action.OFF:
+            return self._sent.command
+        return Command(motors=Motors.KILL if self._phase == FlightPhase.KILLED else Motors.OFF)
 
-    def restore(self, snapshot: Snapshot) -> None:
-        """The inverse of `snapshot`."""
-        snapshot.require(self._config)
-        if self.control.other and snapshot.backstepping is not None:
-            self.control.other.load(snapshot.backstepping)
+    @property
+    def controllers(self) -> dict[str, Controller]:
+        """Those that can be switched to, by name."""
+        return {name: each.controller for name, each in self._selector.controllers.items()}
 
     @property
     def status(self) -> Status:
-        """A summary of the flight."""
-        control, supervisor = self.control, self._supervisor
-        axes, samples, events = control.engagement.axes(), control.engagement.samples, 0
-        if control.other:
-            axes = (*control.other.axes(), AxisStatus(reason="held by the baseline"))
-            if control.barred:
-                axes = tuple(replace(axis, certified=False, reason=control.barred) for axis in axes)
-            samples, events = control.other.samples, control.other.events
-        elif not self.learns:
-            axes = (AxisStatus(reason="the baseline controller does not learn"),) * 4
-        silent = self._sensing.age > COAST and not supervisor.active
-        reason = supervisor.reason or (self._sensing.fault if silent else "")
+        """A summary of the flight. The axes and the counts are the selected controller's."""
+        selector, poses = self._selector, self._sensing.health
+        own = selector.selected.status()
+        axes = own.axes
+        if selector.barred or selector.selected is not selector.in_charge:
+            axes = tuple(
+                replace(axis, certified=False, reason=selector.barred or axis.reason)
+                for axis in axes
+            )
+        silent = poses.age > COAST and self._phase.action == Action.OFF
         return Status(
-            supervisor.mode, control.certified, samples, axes, reason, control.exploring, events
+            mode=self._phase.mode,
+            certified=all(axis.certified for axis in axes),
+            samples=own.samples,
+            axes=axes,
+            reason=self._supervisor.reason or (poses.fault if silent else ""),
+            exploring=any(self._planner.excitation.remaining),
+            events=own.events,
+            controller=selector.in_charge.name,
         )
 
     @property
     def state(self) -> State | None:
         """The filter's estimate, once there is one."""
-        if self._requests is not None:
-            return None
-        estimator = self._estimator
-        (x, y, z, yaw), (u, v, w, _), _ = estimator.motion.T.tolist()
-        forward, left, _, _ = (estimator.turn @ estimator.z[:, TILT]).tolist()
-        return State((x, y, z), (u, v, w), quaternion_of(yaw, forward, left))
+        return estimate.state if (estimate := self._estimator.estimate) else None
 
     @property
     def reference(self) -> Reference:
         """What the user asks for."""
-        return self._guidance.reference
+        return self._planner.stream.reference
 
     @property
     def target(self) -> Reference:
-        """The reference, shaped and kept inside the limits; after `tend`, for the next period."""
-        target = self.control.shaper.target
-        position, velocity, acceleration, jerk = target[:3, :4].T.copy()
-        return Reference(position, velocity, acceleration, jerk, float(target[3, 0]))
+        """The reference as it is flown: shaped, and kept inside the room and the limits."""
+        return reference_of(self._planner.target.derivatives)
 
-    def _later(self, request: Callable[[], Reply]) -> Reply:
-        assert self._requests is not None
-        self._requests.append(request)
-        return Reply(True, "waiting for the first pose")
+    @property
+    def _phase(self) -> FlightPhase:
+        return self._supervisor.phase
 
-    def _begin(
-        self, ticks: list[tuple[float, list[float] | None]], posed: bool
-    ) -> list[tuple[float, list[float] | None]]:
-        """Serve the waiting requests at the first valid pose; refuse them if poses stay invalid."""
-        assert self._requests is not None
-        if posed:
-            self._first_call = min(self._first_call, self._sensing.now)
-        if ticks and (measurement := ticks[-1][1]) is not None:
-            self._estimator.reset(measurement)
-            self._guidance.hold(self._estimator.motion[:, 0])
-            self._missed = 0
-            requests, self._requests = self._requests, None
-            for request in requests:
-                request()
-        elif self._requests and self._sensing.now - self._first_call > COAST:
-            self._requests.clear()
-            self._supervisor.takeoff()
-        return []
+    def _bar(self, reason: str) -> None:
+        self.freeze(reason)
+        self._selector.barred = reason
 
-    def _tick(self, time: float, measurement: list[float] | None, *, sent: bool) -> None:
-        estimator, supervisor, control = self._estimator, self._supervisor, self.control
-        if measurement is not None:
-            measurement = supervisor.righted(measurement)
-        if measurement is None:
-            self._missed += 1
-            self._recovering = 0
-            if supervisor.active and self._missed * PERIOD < 6 * COAST:
-                estimator.coast(control.law.expected(estimator))
-        else:
-            if not self._missed:
-                estimator.update(measurement)
-            elif supervisor.active and self._missed * PERIOD < 2 * COAST:
-                estimator.rejoin(
-                    measurement, control.law.expected(estimator), self._missed * PERIOD
-                )
-            else:
-                estimator.reset(measurement)
-            self._missed = 0
-            self._recovering += 1
-        if not supervisor.active:
+    def _heed(self, advice: Advice, *, selected: bool) -> None:
+        excitation = self._planner.excitation
+        for axis, need in advice.aim.items():
+            excitation.aim(axis, need)
+        self._samples.changes = advice.changes or self._samples.changes
+        if not selected:
             return
-        if supervisor.blind and not supervisor.level and self._recovering * PERIOD > COAST / 2:
-            supervisor.regain()
+        for axis, seconds in advice.explore.items():
+            excitation.remaining[axis] = seconds
+        if advice.note:
+            self._supervisor.note(advice.note)
+        if advice.give_up:
+            self._bar(advice.give_up)
 
-        command = control.step(time, measured=measurement is not None, sent=sent)
-        if sent:
-            self._command = command
-        flying = supervisor.lifted and estimator.motion[2, 0] > supervisor.start[2] + 0.15
-        usable = flying and supervisor.mode != "landing" and not self._sensing.clock.repeating
-        self._rows.append(
-            [
-                time,
-                *(measurement or [0.0] * 6),
-                *control.applied,
-                *control.drive,
-                *control.engagement.changes,
-                usable and measurement is not None,
-            ]
-        )
+    def _report_faults(self) -> None:
+        selector = self._selector
+        for controller in selector.newly_faulty():
+            cause = f"the controller {controller.name} failed: {controller.fault}"
+            if controller is selector.selected:
+                cause = f"{cause}; the {selector.fallback.name} has taken over"
+                self._bar(cause)
+            self._supervisor.note(cause)
+
+
+def require_exploring_time(seconds: float) -> None:
+    """Raise `InputError` unless a vehicle can explore for this long."""
+    if not 0 <= seconds <= LONGEST_EXPLORING:
+        raise InputError(f"cannot explore for {seconds} s: give 0 to {LONGEST_EXPLORING:g}")
+
+
+def _pose_of(
+    t: float, position: ArrayLike | None, quaternion: ArrayLike | None
+) -> tuple[float, ...] | None:
+    try:
+        if not math.isfinite(t):
+            raise ValueError("t is not finite")
+        if position is None or quaternion is None:
+            return None
+        x, y, z = np.asarray(position, float).tolist()
+        a, b, c, d = np.asarray(quaternion, float).tolist()
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"a step takes a time, a position x, y, z and a quaternion x, y, z, w: {error}"
+        ) from error
+    return x, y, z, a, b, c, d

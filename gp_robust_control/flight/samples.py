@@ -1,20 +1,27 @@
 """What the controller hands the learner."""
 
+from collections import deque
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.estimation.estimate import Actuated
+from gp_robust_control.flight.estimation.sensing import LONGEST_GAP, Tick
 from gp_robust_control.flight.geometry import tilt_of, yaw_and_tilt
-from gp_robust_control.flight.signals import GRAVITY, PERIOD
+from gp_robust_control.flight.signals import GRAVITY, PERIOD, Origin
 from gp_robust_control.settings import Config
 
 COLUMNS = 20
-LONGEST_GAP = 0.05
-"""Poses further apart than this are not interpolated, s."""
+BATCH = 80
+"""Samples sent to a learner at once: a second's worth."""
+QUICK_BATCH = BATCH // 8
+"""The same while the flight waits for a certificate, which then comes sooner."""
+GROUND_EFFECT = 0.15
+"""m above the start within which the ground disturbs the air too much to learn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,19 +43,23 @@ class Samples:
     """(N, 4): how often the controller has seen each axis change. Older data is stale."""
     valid: NDArray[np.bool_]
     """(N,): in the air, and measured."""
+    origin: Origin
 
     def __len__(self) -> int:
         return len(self.t)
 
     def __getitem__(self, rows: slice) -> Self:
-        return self.from_array(np.column_stack([column[rows] for column in vars(self).values()]))
+        return self.from_array(np.column_stack([c[rows] for c in self._columns()]), self.origin)
+
+    def _columns(self) -> tuple[NDArray[Any], ...]:
+        return self.t, self.measured, self.inputs, self.drive, self.changes, self.valid
 
     def to_array(self) -> Array:
         """(N, COLUMNS)."""
-        return np.column_stack(list(vars(self).values()))
+        return np.column_stack(self._columns())
 
     @classmethod
-    def from_array(cls, array: Array) -> Self:
+    def from_array(cls, array: Array, origin: Origin) -> Self:
         """The inverse of `to_array`. A row that holds NaN or an absurd value is invalid."""
         if array.ndim != 2 or array.shape[1] != COLUMNS:
             raise InputError(f"samples have shape {array.shape}, expected (N, {COLUMNS})")
@@ -56,7 +67,7 @@ class Samples:
         t, measured, inputs, drive, changes, valid = np.split(
             np.where(sane[:, None], array, 0.0), [1, 7, 11, 15, 19], axis=1
         )
-        return cls(t[:, 0], measured, inputs, drive, changes, valid[:, 0] > 0.5)
+        return cls(t[:, 0], measured, inputs, drive, changes, valid[:, 0] > 0.5, origin)
 
     @classmethod
     def from_log(
@@ -67,6 +78,7 @@ class Samples:
         commands: Array,
         valid: NDArray[np.bool_],
         config: Config,
+        origin: Origin,
     ) -> Self:
         """Resample a log with rising times t (N,), at any rate.
 
@@ -103,7 +115,32 @@ class Samples:
             ones = np.ones(len(mean))
             times = edges[:-1] + t[rows[0]]
             stretches.append(np.column_stack([times, measured, mean, mean, 0 * mean, ones]))
-        return cls.from_array(np.vstack(stretches))
+        return cls.from_array(np.vstack(stretches), origin)
+
+
+class SampleBuffer:
+    """Collects the rows of a flight until a batch is due."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.changes: tuple[int, ...] = (0, 0, 0, 0)
+        """What new rows get as `Samples.changes`."""
+        self._origin = origin
+        self._rows: deque[list[float]] = deque(maxlen=10 * BATCH)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def add(self, tick: Tick, sent: Actuated, *, usable: bool) -> None:
+        """Note one period."""
+        valid = usable and tick.measurement is not None
+        measured = tick.measurement or [0.0] * 6
+        self._rows.append([tick.time, *measured, *sent.inputs, *sent.drive, *self.changes, valid])
+
+    def take(self) -> Samples:
+        """All rows so far, which are then forgotten."""
+        samples = Samples.from_array(np.array(self._rows), self._origin)
+        self._rows.clear()
+        return samples
 
 
 def _interpolated(at: Array, t: Array, columns: Array) -> Array:

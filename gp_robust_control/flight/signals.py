@@ -1,21 +1,38 @@
 """The values that cross the controller's boundary. Everything is SI and REP-103."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import Literal, NamedTuple
+from enum import Enum, IntEnum, auto
+from typing import Literal, NamedTuple, get_args
 
 from numpy.typing import ArrayLike
 
 GRAVITY = 9.81
 PERIOD = 1 / 80
 AXES = ("x", "y", "z", "yaw")
+ORDERS = 6
+"""A target is a position and its first five derivatives."""
+TYPICAL_DRAG = 0.4
+"""Deceleration over air speed of a small quadrotor, 1/s."""
 
 Mode = Literal["idle", "takeoff", "flying", "landing", "stopped"]
-ControllerName = Literal["robust", "backstepping", "baseline"]
 Origin = Literal["real", "unknown", "simulated"]
 """Where data came from. Another program's log does not say. Nothing simulated flies on hardware."""
 Triple = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
+Place = tuple[float, float, float, float]
+"""x, y, z (m) and an unwrapped yaw (rad)."""
+Inputs = tuple[float, ...]
+"""One for each of `AXES`: the tilt forward and to the left, the vertical input, and the yaw rate.
+
+A tilt is a slope, or acceleration over g. A vertical thrust counts by its upward part less gravity.
+"""
+NO_INPUTS: Inputs = (0.0, 0.0, 0.0, 0.0)
+
+
+def mixed_origin(*origins: Origin | None) -> Origin:
+    """The origin of data that is pooled from these: the least trusted. None stands for no data."""
+    return max(filter(None, origins), key=get_args(Origin).index, default="unknown")
 
 
 class Motors(IntEnum):
@@ -61,6 +78,7 @@ class Reference(NamedTuple):
     acceleration: ArrayLike = 0
     jerk: ArrayLike = 0
     yaw: float | None = None
+    yaw_rate: float = 0.0
 
 
 class Stick(NamedTuple):
@@ -96,7 +114,7 @@ class AxisStatus:
     certified: bool = False
     reason: str = ""
     bound: float | None = None
-    """The certified bound on the mean cost; for backstepping, the error bound."""
+    """The certified bound on the mean cost, or else the controller's own bound on its error."""
     uncertainty: float | None = None
     """The model's relative uncertainty."""
     delay: float | None = None
@@ -115,4 +133,63 @@ class Status:
     """The supervisor's last action or refusal."""
     exploring: bool = False
     events: int = 0
-    """Backstepping's learning events so far."""
+    """The learning events so far, of a controller that learns by events."""
+    controller: str = ""
+    """The name of the controller that gives the commands now."""
+
+
+class Action(Enum):
+    """What the supervisor has the vehicle do."""
+
+    TRACK = auto()
+    """Follow the user's reference."""
+    HOLD = auto()
+    """Go to the directive's place and stay there."""
+    LAND = auto()
+    """Follow the directive's place, which sinks."""
+    LAND_BLIND = auto()
+    """Come down without poses."""
+    OFF = auto()
+
+
+class BlindStart(NamedTuple):
+    """How a descent without poses began: when (s), how far up (m), and climbing how fast (m/s)."""
+
+    time: float
+    height: float
+    climb: float
+
+
+class TrueVertical(NamedTuple):
+    """For poses in a wrong frame: where the vehicle took off, and the direction that it rose in."""
+
+    start: Triple
+    up: Triple
+
+    def straightened(self, position: Sequence[float]) -> Triple:
+        """The place straight above the start that is as high as `position` truly is."""
+        rise = sum((p - s) * u for p, s, u in zip(position, self.start, self.up, strict=False))
+        return self.start[0], self.start[1], self.start[2] + rise
+
+
+class Directive(NamedTuple):
+    """The supervisor's decision for one period."""
+
+    action: Action
+    place: Place = (0.0, 0.0, 0.0, 0.0)
+    """Where to be, unless the action is TRACK."""
+    sink_rate: float = 0.0
+    """How fast `place` comes down, m/s."""
+    taking_off: bool = False
+    airborne: bool = True
+    steer: bool = True
+    """False on the ground, and where steering does harm: then only the height is controlled."""
+    alarm: str = ""
+    """For one period: why the controller in charge must give way to the fallback at once."""
+    blind: BlindStart | None = None
+    true_vertical: TrueVertical | None = None
+
+    @property
+    def flying(self) -> bool:
+        """Whether the take-off is over and no landing has begun."""
+        return self.action in (Action.TRACK, Action.HOLD) and not self.taking_off

@@ -1,40 +1,31 @@
-"""The base of everything that travels or is stored as JSON."""
+"""The base of the frozen values that travel or are stored as JSON."""
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    GetPydanticSchema,
-    ValidationError,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.settings import Config
 
-FORMAT = 1
-"""Covers the keys and the state layout of `axes`, its filter constants included."""
+_LONGEST = 100
+"""Entries along one side of an array: more than any state has."""
 
 
 def _array(dimensions: int) -> GetPydanticSchema:
     def freeze(values: Any) -> Array:
-        array = np.array(values, dtype=float)
-        if array.ndim != dimensions or not np.isfinite(array).all():
-            raise ValueError(f"expected a finite array with {dimensions} dimensions")
+        try:
+            array = np.array(values, dtype=float)
+        except (TypeError, OverflowError) as error:
+            raise ValueError("expected an array of numbers") from error
+        if array.ndim != dimensions or max(array.shape) > _LONGEST or not np.isfinite(array).all():
+            raise ValueError(f"expected a small, finite array with {dimensions} dimensions")
         array.flags.writeable = False
         return array
 
-    lists: core_schema.CoreSchema = core_schema.float_schema()
-    for _ in range(dimensions):
-        lists = core_schema.list_schema(lists, max_length=100)
-    schema = core_schema.json_or_python_schema(
-        json_schema=core_schema.no_info_after_validator_function(freeze, lists),
-        python_schema=core_schema.no_info_plain_validator_function(freeze),
-        serialization=core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist),
+    schema = core_schema.no_info_plain_validator_function(
+        freeze, serialization=core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist)
     )
     return GetPydanticSchema(lambda _source, _handler: schema)
 
@@ -48,44 +39,23 @@ class Value(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-
-class Document(Value):
-    """A value with a format version, made for one vehicle."""
-
-    MAX_BYTES: ClassVar[int] = 1_000_000
-
-    format: int = FORMAT
-    vehicle: str
-    kind: str
-
-    @field_validator("format")
-    @classmethod
-    def _known(cls, version: int) -> int:
-        if version != FORMAT:
-            raise ValueError(f"this version reads format {FORMAT}, not {version}: upgrade it")
-        return version
-
-    def require(self, config: Config) -> None:
-        """Raise `InputError` unless this was made for the vehicle of `config`."""
-        if (self.vehicle, self.kind) != (config.vehicle.name, config.vehicle.kind):
-            raise InputError(
-                f"made for the {self.kind!r:.40} named {self.vehicle!r:.70}, not for the "
-                f"'{config.vehicle.kind}' named '{config.vehicle.name}'; see vehicle.name"
+    def __eq__(self, other: object) -> bool:
+        """By value, arrays included, so that a copy that has travelled equals the original."""
+        return self is other or (
+            type(other) is type(self)
+            and all(
+                np.array_equal(ours, theirs) if isinstance(ours, np.ndarray) else ours == theirs
+                for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
             )
-
-    def to_json(self) -> str:
-        """The exact value as text."""
-        return self.model_dump_json()
+        )
 
     @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        """Parse and validate, or raise `InputError`."""
-        name = cls.__name__.lower()
-        if len(text) > cls.MAX_BYTES:
-            raise InputError(f"over {cls.MAX_BYTES // 10**6} MB: too large to be a valid {name}")
+    def parse(cls, data: Any, name: str = "") -> Self:
+        """Validate plain data, or raise an `InputError` that calls it `name`."""
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate(data)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
+            name = name or cls.__name__.lower()
             raise InputError(f"not a valid {name}: {where} {first['msg']}") from error

@@ -42,7 +42,9 @@ def trajectory_message(path: Callable[[float], Reference], duration: float) -> A
     return message
 
 
-def fly_mission(client: Client, nodes: set[str], announce: Callable[[str], None]) -> str:
+def fly_mission(
+    client: Client, nodes: set[str], announce: Callable[[str], None], *, learns: bool
+) -> str:
     """Fly once all `nodes` report. Returns why the flight ended early, or an empty text."""
     newest: dict[Topic, Any] = {}
     silent = set(nodes)
@@ -61,7 +63,7 @@ def fly_mission(client: Client, nodes: set[str], announce: Callable[[str], None]
     client.wait(lambda: len(newest) == 2 and not silent, PATIENCE, "the nodes to start")
     client.advertise(topics.PHASE, topics.GOAL_POSE, topics.TRAJECTORY)
 
-    mission, phase, place = Mission(EXPLORE_TIME), "", None
+    mission, phase, place = Mission(EXPLORE_TIME, learns=learns), "", None
     while not (order := poll()).done:
         if order.phase != phase:
             phase = order.phase

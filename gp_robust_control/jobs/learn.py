@@ -9,8 +9,8 @@ from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.prediction import prediction_errors
 from gp_robust_control.controllers.robust.synthesis import Synthesizer
-from gp_robust_control.controllers.saved import Snapshot
-from gp_robust_control.flight.signals import AXES
+from gp_robust_control.controllers.saved import Snapshot, plain
+from gp_robust_control.flight.signals import AXES, mixed_origin
 from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import FlightLog
 
@@ -55,13 +55,12 @@ def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Lea
     if held_out:
         require_flight([held_out], "nothing to validate on that was not learned from")
 
-    simulated = any(log.run and log.run.source in ("sim", "gazebo") for log in logs)
-    learner = RobustLearner(config, simulated=simulated)
+    learner = RobustLearner(config)
     for diagnosis in diagnoses:
         samples = samples_of(diagnosis, config)
         starts = range(0, len(samples), _BATCH)
         for start in tqdm(starts, "learning", delay=2, leave=False, disable=None):
-            learner.add(samples[start : start + _BATCH])
+            learner.learn(samples[start : start + _BATCH])
     axes = results_of(Synthesizer(config).solve(learner.model), diagnoses)
     if held_out:
         errors = prediction_errors(learner.model, samples_of(held_out, config), config, HORIZON)
@@ -69,7 +68,9 @@ def learn(logs: Sequence[FlightLog], validation: FlightLog | None = None) -> Lea
             refused = name in held_out.refused or all(name in d.refused for d in diagnoses)
             if error and not refused:
                 axes[name] = replace(axes[name], error_m=error.mean, coverage=error.coverage)
-    return Learned(axes, learner.snapshot(), diagnoses, held_out)
+    origin = mixed_origin(*(each.log.origin for each in diagnoses if each.stretches))
+    snapshot = Snapshot.of(config, origin, learned={"robust": plain(learner.save())})
+    return Learned(axes, snapshot, diagnoses, held_out)
 
 
 def results_of(gains: Gains, diagnoses: Sequence[Diagnosis] = ()) -> dict[str, AxisResult]:

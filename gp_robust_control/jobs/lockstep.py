@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gp_robust_control.flight.signals import PERIOD, Command, Reference
 from gp_robust_control.jobs.autopilot import Autopilot
 from gp_robust_control.jobs.mission import Mission
+from gp_robust_control.logs import topics
 from gp_robust_control.logs.recording import FlightRecorder
 from gp_robust_control.vehicles.interface import SimulatedVehicle
 
@@ -48,10 +49,11 @@ def fly_mission(flight: Lockstep, mission: Mission, recorder: FlightRecorder) ->
             recorder.state(t, state)
             recorder.reference(t, pilot.reference)
         if pilot.batch is not None:
-            recorder.samples(t, pilot.batch.to_array())
-        if pilot.model and pilot.gains:
-            recorder.model(t, pilot.model.to_json())
-            recorder.gains(t, pilot.gains.to_json())
+            recorder.samples(t, pilot.batch)
+        for controller, model, gains in pilot.published:
+            if gains and topics.gains_of(controller) == topics.GAINS:
+                recorder.model(t, model)
+                recorder.gains(t, gains)
         if not count % 8:
             recorder.status(t, status := pilot.status)
         count += 1

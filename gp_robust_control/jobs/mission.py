@@ -8,7 +8,7 @@ import numpy as np
 
 from gp_robust_control.flight.signals import Reference, Status
 
-Request = Literal["takeoff", "explore", "land", "freeze"]
+Request = Literal["takeoff", "explore", "land", "freeze", "rollback"]
 CENTRE = (0.0, 0.0, 1.0)
 EIGHT_SPEED = 1.5
 """The top speed of the figure eight, m/s."""
@@ -51,12 +51,14 @@ class Order(NamedTuple):
 
 
 class Mission:
-    """Take off, fly on the baseline, explore, fly the same again, and land.
+    """Take off, fly steps and an eight, explore, fly the same again, and land.
 
-    Poll it as often as poses come. "explore" asks for `explore_seconds`.
+    If the controller `learns`, the baseline flies until the exploring; otherwise the controller
+    flies both halves. Poll it as often as poses come. "explore" asks for `explore_seconds`.
     """
 
-    def __init__(self, explore_seconds: float = 12.0) -> None:
+    def __init__(self, explore_seconds: float = 12.0, *, learns: bool = True) -> None:
+        self._learns = learns
         self.explore_seconds = explore_seconds
         self.failure = ""
         """Why the flight ended early; empty if it did not."""
@@ -70,7 +72,7 @@ class Mission:
         return next(self._plan, Order(None, None, "land", True))
 
     def _orders(self) -> Generator[Order, None, None]:
-        yield Order(None, "freeze", "takeoff")
+        yield Order(None, "rollback" if self._learns else "freeze", "takeoff")
         yield Order(None, "takeoff", "takeoff")
         began = self._t
         while self._mode() != "flying" and self._t < began + (5 if self._mode() == "idle" else 25):

@@ -1,7 +1,7 @@
 """A recorded flight through the learner and synthesis again. Nothing here is closed-loop flight."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ import numpy as np
 from tqdm import tqdm
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.controllers.documents import unseal
+from gp_robust_control.controllers.hosts import LearnerHost
+from gp_robust_control.controllers.registry import find
 from gp_robust_control.controllers.robust.gains import Gains
-from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.synthesis import Synthesizer
 from gp_robust_control.controllers.saved import Snapshot, load_model
 from gp_robust_control.errors import InputError
@@ -94,25 +96,29 @@ def replay(
         own.notes = [diagnoses[0].summary(), *diagnoses[0].notes]
         batches = _in_batches(samples_of(diagnoses[0], config))
 
-    learner = RobustLearner(config, load_model(model, config) if model else None)
+    host = LearnerHost(config, None, load_model(model, config) if model else None)
+    host.add(find("robust"))
+    learner = host.learners["robust"]
     synthesizer = Synthesizer(config)
     gains = synthesizer.solve(learner.model)
     updates, differences, rows = [], [], 0
     start = own.batches[0].t[0] if own.batches else 0.0
     for batch in tqdm(batches, "replaying", unit=" batches", delay=2, leave=False, disable=None):
         rows += len(batch)
-        if (learned := learner.add(batch)) is None:
+        if not host.learn(batch):
             continue
-        gains = synthesizer.solve(learned)
+        gains = synthesizer.solve(learner.model)
         updates.append(Update(float(batch.t[-1] - start), results_of(gains, diagnoses)))
         if gains.stamp in own.gains:
             differences.append(_difference(_matrices(gains), own.gains[gains.stamp]))
+    if host.failures:
+        raise InputError(f"{path}: {host.failures['robust']}")
     alike = [difference for difference in differences if difference is not None]
     return Replayed(
         duration=rows * PERIOD,
         updates=tuple(updates),
         axes=results_of(gains, diagnoses),
-        snapshot=learner.snapshot(),
+        snapshot=host.snapshot(),
         recorded=len(own.gains),
         reproduced=len(alike),
         difference=max(alike, default=None),
@@ -131,22 +137,27 @@ def _read_own(bag: Bag) -> _Recording:
         space, _, name = channel.topic.rpartition("/")
         if name == topics.SAMPLES.name:
             spaces.add(space)
-            rows = messages.array_of(message)
-            if (mark := hash(rows.tobytes())) in seen:
+            batch = messages.samples_in(message)
+            if (mark := hash(message.data.tobytes())) in seen:
                 repeated += 1
-            elif len(rows):
+            elif len(batch):
                 seen.add(mark)
-                own.batches.append(Samples.from_array(rows))
+                own.batches.append(batch)
         elif name == topics.RUN.name:
             own.run = topics.run_from_json(message.data)
         else:
-            gains = Gains.from_json(message.data)
+            gains = Gains.parse(unseal(message.data, "gains", recorded=True)[1])
             if gains.stamp is None:
                 own.resumed |= gains.samples > 0
             elif any(axis.certified for axis in gains.axes):
                 own.gains[gains.stamp] = _matrices(gains)
     if len(spaces) > 1:
         raise InputError(f"{bag.path}: it holds several vehicles; choose with --command-topic")
+    if own.run:  # it speaks for the samples that bear no mark, as version 0.1 wrote them
+        origin = own.run.origin
+        own.batches = [
+            replace(b, origin=origin) if b.origin == "unknown" else b for b in own.batches
+        ]
     own.notes = bag.notes + [f"{repeated} repeated batches were left out"] * bool(repeated)
     return own
 

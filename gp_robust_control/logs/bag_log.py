@@ -17,10 +17,12 @@ from gp_robust_control.logs import topics
 from gp_robust_control.logs.bag import Bag
 from gp_robust_control.logs.columns import Columns, check_length
 from gp_robust_control.logs.mapping import COMMANDS, POSITION, QUATERNION, Mapping, shipped
+from gp_robust_control.logs.messages import SIMULATED_FRAME, STAND_IN_FRAME
 from gp_robust_control.logs.storage import Channel
 
 _TWISTS = ("Twist", "TwistStamped")
 _WISHES = re.compile(r"goal|referen|setpoint|target|desired|cmd|initialpose|tf_static")
+_SIMULATED = re.compile(f"{SIMULATED_FRAME}|{STAND_IN_FRAME}|(sim|gazebo)/.*")
 _POSE = attrgetter(*(f"position.{a}" for a in "xyz"), *(f"orientation.{a}" for a in "xyzw"))
 _TRANSFORM = attrgetter(*(f"translation.{a}" for a in "xyz"), *(f"rotation.{a}" for a in "xyzw"))
 
@@ -84,10 +86,15 @@ def read_bag(path: Path, mapping: Mapping | None, named: dict[str, str]) -> Colu
     commands: dict[str, array[float]] = defaultdict(lambda: array("d"))
     readers: dict[str, tuple[str, Mapping, Callable[[Any], Any]]] = {}
     runs: dict[str, str] = {}
+    simulated: set[str] = (
+        set()
+    )  # topics whose frame says so, in a bag that another program recorded
     for channel, time_ns, message in bag.decoded(
         lambda c: is_pose(c) or is_run(c) or mapping_for(c) is not None
     ):
         topic, kind = channel.topic, _kind(channel)
+        if hasattr(message, "header") and _SIMULATED.fullmatch(message.header.frame_id):
+            simulated.add(topic)
         if topic not in readers and (chosen := mapping_for(channel)):
             readers[topic] = (*chosen, _command_reader(bag, topic, chosen[1], message))
         if topic in readers:
@@ -128,6 +135,7 @@ def read_bag(path: Path, mapping: Mapping | None, named: dict[str, str]) -> Colu
         _columns(sent, logged),
         f"mapping {title}, poses on {source}, commands on {topic}",
         bag.notes,
+        "simulated" if simulated & {topic, source.topic} else run.origin if run else "unknown",
         run,
     )
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.signals import Origin
 from gp_robust_control.logs.mapping import Mapping
 from gp_robust_control.logs.topics import Run
 
@@ -18,9 +19,10 @@ class Columns:
     mapping: Mapping
     poses: dict[str, Array]
     commands: dict[str, Array]
-    origin: str
+    read_with: str
     """Which mapping and topics were used."""
     notes: list[str]
+    origin: Origin
     run: Run | None = None
 
 

@@ -63,7 +63,7 @@ def read_csv(path: Path, mapping: Mapping | None) -> Columns:
     poses = stream([name for name in list(table)[1:] if name not in COMMANDS])
     commands = stream([name for name in table if name in COMMANDS])
     notes = [f"{skipped} rows without a time or cut short were skipped"] if skipped else []
-    return Columns(header.mapping, poses, commands, f"mapping {header.title}", notes)
+    return Columns(header.mapping, poses, commands, f"mapping {header.title}", notes, "unknown")
 
 
 def _key(name: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.estimation.poses import PoseFault, screen
 from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import GRAVITY
 from gp_robust_control.logs.command_fit import FRAME, NAMES, CommandFit
@@ -28,6 +30,16 @@ MAX_MISMATCH = 0.2
 """rad between the smoothed attitude and its command."""
 SHORTEST = 1.0
 """s. A shorter stretch ends before the filter and the input history are of use."""
+PATIENCE = 3.0
+"""s after which poses that have leapt, and not come back, are believed where they are."""
+BESIDE_A_LEAP = 0.04
+"""s left out on each side of a pose that jumped or flipped."""
+LONGEST_WAIT = 0.15
+"""s between poses beyond which there is a gap, however slow the stream."""
+FASTEST = 25.0
+"""m/s. No flight in a room is faster, so the units are wrong."""
+_PARTS = 100
+"""The poses are turned into Python's numbers in this many parts, to bound the memory."""
 AXIS_OF_COMMAND = ("y", "x", "yaw", "z")
 
 
@@ -107,11 +119,12 @@ def require_flight(diagnoses: Sequence[Diagnosis], problem: str) -> None:
 
 def samples_of(diagnosis: Diagnosis, config: Config) -> Samples:
     """The usable stretches of a log on the learner's grid."""
+    origin = diagnosis.log.origin
     parts = [
-        Samples.from_log(*stretch, np.ones(len(stretch.t), dtype=bool), config).to_array()
+        Samples.from_log(*stretch, np.ones(len(stretch.t), dtype=bool), config, origin).to_array()
         for stretch in diagnosis.stretches
     ]
-    return Samples.from_array(np.vstack([np.empty((0, COLUMNS)), *parts]))
+    return Samples.from_array(np.vstack([np.empty((0, COLUMNS)), *parts]), origin)
 
 
 class _Examination:
@@ -121,16 +134,19 @@ class _Examination:
         self.log, self.notes = log, list(log.notes)
         self.refused: dict[str, str] = {}
         pose = np.hstack([log.position, log.quaternion])
-        with np.errstate(over="ignore"):
-            oriented = abs(np.linalg.norm(log.quaternion, axis=1) - 1) < 0.05
-        self.formed = oriented & (abs(log.position) < 1e7).all(axis=1)
+        rows = chain.from_iterable(part.tolist() for part in np.array_split(pose, _PARTS))
+        faults = screen(log.t.tolist(), rows, PATIENCE, min(silence(log.t), LONGEST_WAIT))
+
+        def found(*kinds: PoseFault) -> Mask:
+            return np.fromiter((fault in kinds for fault in faults), bool, len(faults))
+
+        self.formed = ~found(PoseFault.NO_POSITION, PoseFault.NO_ORIENTATION)
         if np.count_nonzero(self.formed) < 3:
-            what = "positions" if oriented.any() else "orientations (zero or NaN quaternions)"
+            unplaced = found(PoseFault.NO_POSITION).mean() > 0.5
+            what = "positions" if unplaced else "orientations (zero or NaN quaternions)"
             raise InputError(f"it has no valid {what}")
-        # Some drivers send the exact origin for a hidden body, others the last pose again.
-        kept = np.flatnonzero(self.formed)
-        moved = np.diff(pose[kept], axis=0, prepend=np.nan).any(axis=1)
-        self.rows = kept[moved & log.position[kept].any(axis=1)]
+        self.rows = np.flatnonzero(self.formed & ~found(PoseFault.ZERO, PoseFault.FROZEN))
+        self.leapt = found(PoseFault.JUMP, PoseFault.FLIP)[self.rows]
         if len(self.rows) < 3:
             raise InputError("its pose never changes: the vehicle never takes off")
         self.t, self.position, self.quaternion, self.commands = (
@@ -138,7 +154,7 @@ class _Examination:
         )
         self.leaning = Rotation.from_quat(self.quaternion).apply([0, 0, 1])[:, 2] < np.cos(MAX_TILT)
         self.steps = np.diff(self.t)
-        self.broken = self.steps > min(silence(self.t), 0.15)
+        self.broken = self.steps > min(silence(self.t), LONGEST_WAIT)
         self.causes = np.zeros(len(self.t), dtype=np.int8)
         self.logged = np.asarray(np.isfinite(self.commands).any(axis=0))
         mix = np.random.default_rng(0).integers(2**63, size=7, dtype=np.uint64) * 2 + 1
@@ -150,7 +166,8 @@ class _Examination:
         zero = np.asarray((commands == 0).all(axis=1) & self.logged.any())
         if self.log.config.vehicle.thrust_input:
             zero |= self.commands[:, 3] == 0
-        self._mark(self._jumps(), Cause.INVALID_POSES)
+        self._check_units()
+        self._mark(self._leaps(), Cause.INVALID_POSES)
         self._check_frame(self._usable & ~zero)
         self._mark(self._ground(zero), Cause.GROUND)
         self._mark(self._repeated(earlier), Cause.REPEATED)
@@ -196,24 +213,18 @@ class _Examination:
         ahead = np.searchsorted(marked, self.t + before, "right")
         return np.asarray(ahead > np.searchsorted(marked, self.t - after))
 
-    def _jumps(self) -> Mask:
-        """Leaps in position or orientation, and what lies between a leap and its return."""
-        moves = np.diff(self.position, axis=0)
-        steps = self.steps[:, None]
-        velocity = np.column_stack([median_filter(v, 9) for v in (moves / steps).T])
-        speed = np.linalg.norm(velocity, axis=1)
-        if np.percentile(speed, 90) > 25:
+    def _leaps(self) -> Mask:
+        """Jumps and flips, and the poses beside them, where the tracker was already unsure."""
+        return self._near(self.leapt, BESIDE_A_LEAP, BESIDE_A_LEAP)
+
+    def _check_units(self) -> None:
+        moves = np.diff(self.position, axis=0) / self.steps[:, None]
+        speed = np.linalg.norm([median_filter(each, 9) for each in moves.T], axis=0)
+        if np.percentile(speed, 90) > FASTEST:
             raise InputError(
                 f"it moves at {np.percentile(speed, 90):.0f} m/s: positions look like millimetres "
                 "or centimetres, or time is not in seconds; give the unit with --mapping"
             )
-        surprise = np.linalg.norm(moves - velocity * steps, axis=1)
-        alike = abs(np.sum(self.quaternion[:-1] * self.quaternion[1:], axis=1))
-        alike /= np.sqrt(np.sum(self.quaternion[:-1] ** 2, 1) * np.sum(self.quaternion[1:] ** 2, 1))
-        leap = surprise > 0.04 + 0.02 * speed + 5 * np.median(surprise)
-        leap |= 2 * np.arccos(alike.clip(max=1)) > 0.4 + 10 * self.steps
-        leap = np.append(False, leap & ~self.broken)
-        return self._near(leap, 0.05, 0.05) | self._near(leap, 0, 3) & self._near(leap, 3, 0)
 
     def _check_frame(self, active: Mask) -> None:
         """Refuse poses in another frame, before z is taken for a height. A few minutes tell."""
@@ -305,7 +316,7 @@ class _Examination:
         log = self.log
         before = (np.searchsorted(self.rows, np.arange(len(log.t) - 1), "right") - 1).clip(0)
         causes, steps = self.causes[before], np.diff(log.t)
-        missing = steps > min(silence(log.t), 0.15)
+        missing = steps > min(silence(log.t), LONGEST_WAIT)
         waiting = np.append(self.broken, True)[before] | (np.arange(len(steps)) < self.rows[0])
         causes[waiting & ((causes != Cause.GROUND) | ~self.formed[:-1])] = Cause.INVALID_POSES
         seconds = np.bincount(causes[~missing], steps[~missing], len(Cause))

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.signals import Origin
 from gp_robust_control.logs.bag import is_bag
 from gp_robust_control.logs.bag_log import read_bag
 from gp_robust_control.logs.columns import Columns
@@ -51,7 +52,8 @@ class FlightLog:
     """(N, 4) roll, pitch, yaw rate, vertical."""
     restarts: int
     """How often time went backwards."""
-    origin: str
+    read_with: str
+    origin: Origin
     notes: tuple[str, ...]
     run: Run | None
 
@@ -77,7 +79,7 @@ def read_log(
         config = recorded_config(columns.run) if columns.run else load_config(kind or DEFAULT_KIND)
     elif kind not in (None, config.vehicle.kind):
         raise InputError(
-            f"{path}: a log of a {kind} ({columns.origin}), but the config is for a "
+            f"{path}: a log of a {kind} ({columns.read_with}), but the config is for a "
             f"{config.vehicle.kind}"
         )
     try:
@@ -139,7 +141,7 @@ def _assemble(path: Path, columns: Columns, config: Config) -> FlightLog:
         notes.append(f"time goes backwards {restarts} time(s); the history is reset there")
     return FlightLog(
         *(path, config, t, position[order], quaternion[order], np.concatenate(held)[rising]),
-        *(restarts, columns.origin, tuple(notes), columns.run),
+        *(restarts, columns.read_with, columns.origin, tuple(notes), columns.run),
     )
 
 

@@ -4,16 +4,21 @@ These functions use attributes only, so they serve rclpy's messages and those of
 """
 
 import math
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.signals import Command, Motors, Pose, Reference, State
+from gp_robust_control.flight.samples import Samples
+from gp_robust_control.flight.signals import Command, Motors, Origin, Pose, Reference, State
 
 WORLD = "world"
 BODY = "base_link"
+SIMULATED_FRAME = "simulation"
+"""The frame of simulated and replayed poses. A hardware graph ignores them."""
+STAND_IN_FRAME = "stand_in"
+"""The frame of a stand-in's poses."""
 
 
 def fill_header(message: Any, time_ns: int, frame: str = WORLD) -> None:
@@ -78,10 +83,16 @@ def array_of(message: Any) -> Array:
     return np.array(message.data, dtype=float).reshape(shape)
 
 
-def dimensions_of(array: Array, dimension: Any) -> list[Any]:
+def samples_in(message: Any) -> Samples:
+    """Read a `samples` message. Its rows are labelled with their origin, if that is known."""
+    array, label = array_of(message), message.layout.dim[0].label
+    return Samples.from_array(array, label if label in get_args(Origin) else "unknown")
+
+
+def dimensions_of(array: Array, dimension: Any, label: str = "rows") -> list[Any]:
     """The `.layout.dim` for an (N, C) array, given the MultiArrayDimension class."""
     rows, columns = array.shape
     return [
-        dimension(label="rows", size=rows, stride=rows * columns),
+        dimension(label=label, size=rows, stride=rows * columns),
         dimension(label="columns", size=columns, stride=columns),
     ]

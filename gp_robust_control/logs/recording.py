@@ -7,8 +7,8 @@ import numpy as np
 from rosbags.interfaces import Nodetype
 from rosbags.typesys.store import Typestore
 
-from gp_robust_control.arrays import Array
-from gp_robust_control.flight.signals import Command, ControllerName, Pose, Reference, State, Status
+from gp_robust_control.flight.samples import Samples
+from gp_robust_control.flight.signals import Command, Pose, Reference, State, Status
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.topics import Run, Source, Topic
 from gp_robust_control.logs.writer import BagWriter
@@ -18,9 +18,7 @@ from gp_robust_control.settings import Config
 class FlightRecorder:
     """Writes one flight to a new bag in `folder`. Every `t` is in seconds, and not negative."""
 
-    def __init__(
-        self, folder: str | Path, config: Config, controller: ControllerName, source: Source
-    ) -> None:
+    def __init__(self, folder: str | Path, config: Config, controller: str, source: Source) -> None:
         self._run: str | None = topics.run_to_json(Run.of(config, controller, source))
         self._bag = BagWriter(folder)
         self._blank = {t.type: blank(self._bag.types, t.type) for t in topics.TOPICS}
@@ -46,11 +44,11 @@ class FlightRecorder:
         messages.fill_reference(self._blank[topics.REFERENCE.type].pose, reference)
         self._write(topics.REFERENCE, t)
 
-    def samples(self, t: float, array: Array) -> None:
-        """One batch for the learner, from `Samples.to_array()`; shape (N, C)."""
-        message = self._blank[topics.SAMPLES.type]
+    def samples(self, t: float, samples: Samples) -> None:
+        """One batch for the learners."""
+        message, array = self._blank[topics.SAMPLES.type], samples.to_array()
         dimension = self._bag.types.types["std_msgs/msg/MultiArrayDimension"]
-        message.layout.dim = messages.dimensions_of(array, dimension)
+        message.layout.dim = messages.dimensions_of(array, dimension, samples.origin)
         message.data = np.ascontiguousarray(array, dtype=float).ravel()
         self._write(topics.SAMPLES, t)
 
@@ -65,11 +63,11 @@ class FlightRecorder:
             self._text(topics.PHASE, t, phase)
 
     def model(self, t: float, json: str) -> None:
-        """A model, from `Model.to_json()`."""
+        """What a learner published."""
         self._text(topics.MODEL, t, json)
 
     def gains(self, t: float, json: str) -> None:
-        """Gains, from `Gains.to_json()`."""
+        """What a synthesis published."""
         self._text(topics.GAINS, t, json)
 
     def close(self) -> None:

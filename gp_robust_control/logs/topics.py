@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from gp_robust_control import __version__
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.signals import ControllerName, Health, Status
+from gp_robust_control.flight.signals import Health, Origin, Status
 from gp_robust_control.settings import Config
 from gp_robust_control.settings.loader import own_sections
+from gp_robust_control.version import __version__
 
 Source = Literal["sim", "gazebo", "stand-in", "hardware", "replay"]
 Value = TypeVar("Value")
@@ -48,6 +48,16 @@ TOPICS = (
 )
 
 
+def model_of(controller: str) -> Topic:
+    """Where a controller's learner publishes. The default controller's topic has the plain name."""
+    return MODEL if controller == "robust" else MODEL._replace(name=f"model/{controller}")
+
+
+def gains_of(controller: str) -> Topic:
+    """The same for its synthesis."""
+    return GAINS if controller == "robust" else GAINS._replace(name=f"gains/{controller}")
+
+
 @dataclass(frozen=True)
 class Run:
     """What was flown, and with what: the value of the `run` topic.
@@ -56,14 +66,22 @@ class Run:
     """
 
     config: dict[str, Any]
-    controller: ControllerName
+    controller: str
+    """As the user named it. It is only ever shown."""
     source: Source
     seed: int
     versions: dict[str, str]
     format: Literal[1] = 1
 
+    @property
+    def origin(self) -> Origin:
+        """Of the flight's data. A replay's is that of the log that it played."""
+        if self.source == "replay":
+            return "unknown"
+        return "real" if self.source == "hardware" else "simulated"
+
     @classmethod
-    def of(cls, config: Config, controller: ControllerName, source: Source) -> "Run":
+    def of(cls, config: Config, controller: str, source: Source) -> "Run":
         """Describe a run that starts now, with the installed versions."""
         versions = {"gp_robust_control": __version__, "python": platform.python_version()}
         versions |= {name: version(name) for name in ("numpy", "scipy", "cvxpy", "clarabel")}

@@ -1,6 +1,7 @@
 """What every node of the graph shares: options, config, diagnostics, and the main loop."""
 
 import gc
+import logging
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +14,9 @@ from std_srvs.srv import Trigger
 
 from gp_robust_control.controllers.saved import Snapshot, load_model
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.signals import Quaternion, Reply, Triple
+from gp_robust_control.flight.safety.supervisor import LOG
+from gp_robust_control.flight.signals import Origin, Quaternion, Reply, Triple
+from gp_robust_control.logs import messages
 from gp_robust_control.logs.topics import Topic
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.graph import Options
@@ -33,6 +36,17 @@ DISCOVERY_TIME = 1.5
 """s. How long a new node listens for another graph before it joins in."""
 SLOW_DISCOVERY_TIME = 3.5
 """s for which it then still counts as the newcomer, in case discovery lost a packet."""
+
+
+class _RosLog(logging.Handler):
+    """Puts the core's log on /rosout."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._log = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._log.warning(self.format(record))
 
 
 class _Parameters(Section, strict=False):
@@ -57,11 +71,16 @@ class GraphNode(Node):
         )
         self.options, self.config = self._read_parameters()
         self.real = self.options.backend == "hardware"
+        self.origin: Origin = "unknown" if self.options.backend == "replay" else "simulated"
+        """Of the data that this graph makes."""
+        if self.real:
+            self.origin = spec_of(self.config).origin(self.config)
         self.command_frame = f"{self.options.backend}/{self.config.vehicle.name}"
         """A bridge obeys only the commands that bear its own."""
         self.stopping = False
         self._diagnostics = wire.publisher(self, wire.DIAGNOSTICS)
         self._said = ""
+        LOG.addHandler(_RosLog(self))
         self._posed_ns = 0
 
         time.sleep(DISCOVERY_TIME)
@@ -80,10 +99,6 @@ class GraphNode(Node):
         """Do what is due between callbacks. Returns the longest wait until the next call, s."""
         return 0.25
 
-    def turn(self, executor: SingleThreadedExecutor) -> None:
-        """One round of the main loop."""
-        executor.spin_once(max(self.work(), 0.0))
-
     def finished(self) -> bool:
         """Whether the node may exit now. Asked once `stopping` is set."""
         return True
@@ -100,7 +115,7 @@ class GraphNode(Node):
         due, new_until = 0.0, time.monotonic() + SLOW_DISCOVERY_TIME
         try:
             while not (self.stopping and self.finished()):
-                self.turn(executor)
+                executor.spin_once(max(self.work(), 0.0))
                 self.stopping = self.stopping or interrupted()
                 if time.monotonic() >= due:
                     due = time.monotonic() + 1.0
@@ -127,7 +142,7 @@ class GraphNode(Node):
         self, callback: Callable[[Triple, Quaternion, float], None], depth: int = 1
     ) -> Any:
         """Receive motion capture in the room's frame. A real vehicle takes no simulated pose."""
-        foreign = wire.SIMULATED_FRAME if self.real else None
+        foreign = messages.SIMULATED_FRAME if self.real else None
 
         def timed(position: Triple, quaternion: Quaternion, stamp: float) -> None:
             self._posed_ns = round(stamp * 1e9)  # a pose may overtake the /clock of its own step
@@ -196,11 +211,8 @@ class GraphNode(Node):
 
     def saved_model(self) -> Snapshot | None:
         """The model that `model:=` names, if it may fly this vehicle."""
-        path, hardware = (
-            self.options.model,
-            self.real and spec_of(self.config).origin(self.config) == "real",
-        )
-        return load_model(path, self.config, hardware=hardware) if path else None
+        path = self.options.model
+        return load_model(path, self.config, hardware=self.origin == "real") if path else None
 
     def _read_parameters(self) -> tuple[Options, Config]:
         """Plain names are options. Dotted ones, as from `--params-file`, change the config."""

@@ -130,7 +130,7 @@ class Bridge(GraphNode):
         pose = world.advance(PERIOD)
         messages.fill_pose(self._pose.pose, pose)
         stamp = round(world.time * 1e9) if self._ticks else time.time_ns() - round(late * 1e9)
-        messages.fill_header(self._pose, stamp, wire.SIMULATED_FRAME)
+        messages.fill_header(self._pose, stamp, messages.SIMULATED_FRAME)
         if self._ticks:
             self._unanswered = not self.stopping or not world.on_ground
             self._ticks.publish(Clock(clock=self._pose.header.stamp))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Joy
 
-from gp_robust_control.flight.signals import Stick
+from gp_robust_control.flight.signals import Reply, Stick
 from gp_robust_control.settings import Config
 
 if TYPE_CHECKING:
@@ -18,11 +19,16 @@ if TYPE_CHECKING:
 
 
 class Gamepad:
-    """Passes sticks and button presses to `pilot`, if `gamepad.enabled` is set."""
+    """Passes sticks and button presses to `pilot`, if `gamepad.enabled` is set.
 
-    def __init__(self, node: Node, config: Config, pilot: Pilot) -> None:
+    `takeoff` is the node's own, so that the button passes the same guard as the service.
+    """
+
+    def __init__(
+        self, node: Node, config: Config, pilot: Pilot, takeoff: Callable[[], Reply]
+    ) -> None:
         self._settings = config.gamepad
-        self._pilot = pilot
+        self._pilot, self._takeoff = pilot, takeoff
         self._log = node.get_logger()
         self._steered_at: float | None = None
         # A take-off button that is down in the first message was not pressed for this flight.
@@ -48,7 +54,7 @@ class Gamepad:
         elif settings.land_button in pressed:
             self._log.info(f"gamepad land: {self._pilot.land().message}")
         elif settings.takeoff_button in pressed and held:
-            self._log.info(f"gamepad take-off: {self._pilot.takeoff().message}")
+            self._log.info(f"gamepad take-off: {self._takeoff().message}")
         if held and all(math.isfinite(joy.axes[index]) for index in settings.axes):
             self._steered_at = time.monotonic()
             self._pilot.manual(Stick(*(min(max(joy.axes[i], -1.0), 1.0) for i in settings.axes)))

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.outputs import BAG_FOLDER, MODEL_FILE
 
 Backend = Literal["sim", "gazebo", "hardware", "replay"]
 Role = Literal["all", "flight", "learning"]
 
-BAG_FOLDER = "bag"
-MODEL_FILE = "model.json"
+WITHOUT_SYNTHESIS = {"backstepping", "baseline", "pid"}
+"""Any other controller may have one. Only the nodes can import it to find out."""
 BAD_INPUT = 2
 """The exit code of a node that cannot start. It ends the whole graph."""
 SHUTDOWN_TIME = 60.0
@@ -30,7 +31,8 @@ class Options:
 
     backend: Backend = "sim"
     vehicle: str = ""
-    controller: Literal["robust", "backstepping", "baseline"] = "robust"
+    controller: str = "robust"
+    """Names between commas. The first flies, and the others can be switched to."""
     config: str = ""
     namespace: str = ""
     model: str = ""
@@ -72,19 +74,20 @@ def describe(options: Options) -> list[NodeSpec]:
     if options.backend == "replay" and options.controller != "robust":
         raise InputError("a replay runs the learner of the robust controller, and no controller")
 
+    controllers = [name.strip() for name in options.controller.split(",")]
     required = {}
     if options.role != "learning":
         if options.backend == "replay":
             required["bag_player"] = True
         else:
-            law = "backstepping" if options.controller == "backstepping" else "controller"
+            law = "backstepping" if controllers[0] == "backstepping" else "controller"
             required |= {law: True, "vehicle_bridge": True, "guidance": False}
         required["display"] = False
         if options.record:
             required["recorder"] = False
     if options.role != "flight":
         required["learner"] = False
-        if options.controller == "robust":
+        if set(controllers) - WITHOUT_SYNTHESIS:
             required["synthesis"] = False
 
     out = run_folder(options)

@@ -31,7 +31,7 @@ class GuidanceNode(GraphNode):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self._courses = wire.publisher(self, wire.COURSE)
+        self._pieces = wire.publisher(self, wire.PIECES)
         self.listen(topics.TRAJECTORY, self._on_trajectory, raw=True)
 
     def _on_trajectory(self, data: bytes) -> None:
@@ -40,13 +40,13 @@ class GuidanceNode(GraphNode):
             raise InputError(f"it is over {MAX_BYTES // 10**6} MB; send fewer points, or parts")
         message = deserialize_message(data, wire.message_type(topics.TRAJECTORY))
         start = wire.seconds(message.header.stamp) or self.ros_time() * 1e-9
-        course = course_of(message, issued, start)
-        if len(message.points) > 1 and course.times[-1] < issued:
+        trajectory = trajectory_of(message, issued, start)
+        if len(message.points) > 1 and trajectory.times[-1] < issued:
             raise InputError("by its stamp it has ended already; a zero stamp starts it now")
-        self._courses.publish(wire.array_message(course.to_array()))
+        self._pieces.publish(wire.array_message(trajectory.to_array()))
 
 
-def course_of(message: Any, issued: float, start: float) -> PiecewiseTrajectory:
+def trajectory_of(message: Any, issued: float, start: float) -> PiecewiseTrajectory:
     """Interpolate a MultiDOFJointTrajectory that begins at `start`, s.
 
     The pieces are quintics through each point's position, velocity and acceleration. Derivatives

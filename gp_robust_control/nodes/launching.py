@@ -16,7 +16,12 @@ SWITCH = ["true", "false"]
 # Name: default (None: required), description, choices.
 ARGUMENTS: dict[str, tuple[str | None, str, list[str] | None]] = {
     "vehicle": ("", "The kind of vehicle. Default: the config's, as with gp-robust.", None),
-    "controller": ("robust", "The control law.", ["robust", "backstepping", "baseline"]),
+    "controller": (
+        "robust",
+        "robust, backstepping, pid, baseline, module:Class or an entry point's name. "
+        "More after commas can be switched to in flight.",
+        None,
+    ),
     "config": ("", "A config file, instead of the shipped one.", None),
     "namespace": ("", "The ROS namespace. Each vehicle needs its own.", None),
     "model": ("", "A saved model to resume from. It is only read.", None),

@@ -1,43 +1,47 @@
-"""The learner node: samples in, models out. It also writes the saved model."""
+"""The learner node: it runs every controller's learner, and writes the saved model."""
 
 import time
+from functools import partial
 from typing import Any
 
 from std_msgs.msg import String
 
-from gp_robust_control.controllers.linear.model import Model
-from gp_robust_control.controllers.robust.learner import RobustLearner
-from gp_robust_control.controllers.saved import Snapshot, save_model
-from gp_robust_control.flight.samples import Samples
+from gp_robust_control.controllers.hosts import LearnerHost
+from gp_robust_control.controllers.registry import find_all
+from gp_robust_control.controllers.saved import save_model
+from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Reply
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import OK, WARN, Diagnosis, GraphNode
-from gp_robust_control.nodes.graph import MODEL_FILE, run_folder
+from gp_robust_control.nodes.graph import run_folder
+from gp_robust_control.outputs import MODEL_FILE, unused_path
 
 SAVE_PERIOD = 20.0
 """s between automatic saves, which bounds what a kill or a power cut loses."""
 
 
 class LearnerNode(GraphNode):
-    """Drives a learner. It saves on request, periodically and on exit, never over `model`."""
+    """It saves on request, periodically and on exit, and never over a file that was there."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        simulated = self.options.backend in ("sim", "gazebo")
-        self._learner = RobustLearner(self.config, self.saved_model(), simulated=simulated)
-        self._path = run_folder(self.options) / MODEL_FILE
+        origin = None if self.options.backend == "replay" else self.origin
+        self._host = LearnerHost(self.config, origin, self.saved_model())
+        self._path = unused_path(run_folder(self.options) / MODEL_FILE)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._points: dict[str, Any] = {}
         self._batches = self._models = 0
         self._unsaved = False
         self._saved = Reply(True, "not yet")
         self._saved_at = time.monotonic()
-        self._publisher = wire.publisher(self, topics.MODEL)
-        if self.options.controller == "robust":
-            self._publish(self._learner.model)
-            self.listen(topics.SAMPLES, self._on_samples)
-        self.listen(wire.POINTS, self._on_points)
+        self._publishers = {}
+        for plugin in find_all(self.options.controller):
+            if plugin.learner:
+                self._publishers[plugin.name] = wire.publisher(self, topics.model_of(plugin.name))
+                self._publish(plugin.name, self._host.add(plugin))
+                self.listen(wire.for_learner(plugin.name), partial(self._on_message, plugin.name))
+        self.listen(topics.SAMPLES, self._on_samples)
+        self.listen(wire.SAVED_STATE, self._on_saved_state)
         self.serve("save", self._save)
 
     def work(self) -> float:
@@ -52,29 +56,34 @@ class LearnerNode(GraphNode):
         values = {"batches": self._batches, "models": self._models, "saved": self._saved.message}
         if not self._saved.accepted:
             return WARN, self._saved.message, values
+        if self._host.failures:
+            return WARN, "; ".join(self._host.failures.values()), values
         return OK, "learning" if self._batches else "waiting for samples", values
 
     def _on_samples(self, message: Any) -> None:
-        model = self._learner.add(Samples.from_array(messages.array_of(message)))
+        for name, update in self._host.learn(messages.samples_in(message)).items():
+            self._publish(name, update)
         self._batches += 1
         self._unsaved = True
-        self._publish(model)
 
-    def _on_points(self, message: Any) -> None:
-        snapshot = Snapshot.from_json(message.data)
-        snapshot.require(self.config)
-        self._points, self._unsaved = {"backstepping": snapshot.backstepping}, True
+    def _on_message(self, name: str, message: Any) -> None:
+        self._publish(name, self._host.receive(name, message.data))
+        self._unsaved = True
 
-    def _publish(self, model: Model | None) -> None:
-        if model is not None:
+    def _on_saved_state(self, message: Any) -> None:
+        self._host.keep(message.data)
+        self._unsaved = True
+
+    def _publish(self, name: str, update: str | None) -> None:
+        if update is not None:
             self._models += 1
-            self._publisher.publish(String(data=model.to_json()))
+            self._publishers[name].publish(String(data=update))
 
     def _save(self) -> Reply:
         self._saved_at = time.monotonic()
         try:
-            save_model(self._path, self._learner.snapshot().model_copy(update=self._points))
-        except OSError as error:
+            save_model(self._path, self._host.snapshot())
+        except (OSError, InputError) as error:
             self._saved = Reply(False, f"the model is not saved: {error}")
         else:
             self._saved, self._unsaved = Reply(True, f"the model is in {self._path}"), False

@@ -5,7 +5,7 @@ import time
 from geometry_msgs.msg import PoseStamped
 
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.pilot import BATCH
+from gp_robust_control.flight.samples import BATCH
 from gp_robust_control.flight.signals import Pose
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.diagnosis import diagnose, require_flight, samples_of
@@ -55,7 +55,7 @@ class Player(GraphNode):
         if wait > 0:
             return min(float(wait), 0.1)
         t, pose = log.t[self._row], Pose(log.position[self._row], log.quaternion[self._row])
-        messages.fill_header(self._pose, self.ros_time(), wire.SIMULATED_FRAME)
+        messages.fill_header(self._pose, self.ros_time(), messages.SIMULATED_FRAME)
         messages.fill_pose(self._pose.pose, pose)
         self._poses.publish(self._pose)
         self._row += 1
@@ -64,6 +64,6 @@ class Player(GraphNode):
             batch = self._samples[self._sample : self._sample + BATCH]
             if batch.t[-1] > t and self._row < len(log.t):
                 break
-            self._batches.publish(wire.array_message(batch.to_array()))
+            self._batches.publish(wire.samples_message(batch))
             self._sample += BATCH
         return 0.0

@@ -11,10 +11,10 @@ from rclpy.node import Node
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import Quaternion, Triple
 from gp_robust_control.logs import topics
+from gp_robust_control.logs.messages import SIMULATED_FRAME
 from gp_robust_control.nodes import preflight_findings as judge
 from gp_robust_control.nodes.pose_input import subscribe_poses
 from gp_robust_control.nodes.preflight_findings import Finding, Recording
-from gp_robust_control.nodes.wire import SIMULATED_FRAME
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.spec import spec_of
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.flight.estimation.poses import PoseFault, screen
 from gp_robust_control.flight.signals import Health, Triple
 from gp_robust_control.settings import Config
 
@@ -41,11 +42,15 @@ class Recording(NamedTuple):
     positions: Array
     quaternions: Array
 
+    def faults(self) -> list[PoseFault]:
+        """Of each pose by itself: in a hand, the vehicle may move in any way."""
+        return screen(self.times.tolist(), np.hstack([self.positions, self.quaternions]).tolist())
+
     def valid(self) -> "Recording":
         """Only the poses that a vehicle could have."""
-        size = np.linalg.norm(self.positions, axis=1)
-        norm = np.linalg.norm(self.quaternions, axis=1)
-        keep = (size > 0) & (size < 1e9) & (abs(norm - 1) < 0.1)
+        keep = np.array(
+            [fault in (PoseFault.NONE, PoseFault.FROZEN) for fault in self.faults()], bool
+        )
         return Recording(self.duration, *(values[keep] for values in self[1:]))
 
 
@@ -106,13 +111,13 @@ def judge_stream(recording: Recording) -> list[Finding]:
     network = "use a cable, not Wi-Fi, to the motion-capture computer, and close busy programs"
     valid = recording.valid()
     lost = len(times) - len(valid.times)
-    repeated = np.all(np.diff(valid.positions, axis=0) == 0, axis=1).sum()
+    repeated = recording.faults().count(PoseFault.FROZEN)
     if np.isfinite(positions).all() and np.isnan(quaternions).all():
         seen, fix = "no orientation (NaN)", "track a rigid body of four markers, not a single one"
     elif lost:
         seen = f"{lost} of {len(times)} poses are zero, NaN or have no unit quaternion"
         fix = "uncover the markers, and move the vehicle to where more cameras see it"
-    elif repeated > 0.5 * len(times):
+    elif repeated > 0.5 * len(times) or (len(times) > 1 and not np.ptp(positions, axis=0).any()):
         seen = "the pose is frozen"
         fix = "the body is not tracked; uncover its markers and enable it"
     else:

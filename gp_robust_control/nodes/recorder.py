@@ -15,8 +15,8 @@ from gp_robust_control.logs.topics import Run, Source, Topic
 from gp_robust_control.logs.writer import BagWriter
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import OK, Diagnosis, GraphNode
-from gp_robust_control.nodes.graph import BAG_FOLDER, run_folder
-from gp_robust_control.vehicles.spec import spec_of
+from gp_robust_control.nodes.graph import run_folder
+from gp_robust_control.outputs import BAG_FOLDER
 
 DEPTH = 500
 LINGER = 1.0
@@ -39,7 +39,7 @@ class Recorder(GraphNode):
             if topic != topics.POSE:
                 self.listen(topic, partial(self._write, topic), depth=DEPTH, raw=True)
         source: Source = self.options.backend
-        if self.real and spec_of(self.config).origin(self.config) == "simulated":
+        if self.real and self.origin == "simulated":
             source = "stand-in"
         run = Run.of(self.config, self.options.controller, source)
         wire.publisher(self, topics.RUN).publish(String(data=topics.run_to_json(run)))

@@ -7,6 +7,7 @@ from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
+from gp_robust_control.logs.messages import STAND_IN_FRAME
 from gp_robust_control.vehicles.stand_in import StandIn
 
 
@@ -15,7 +16,7 @@ def serve(node: Node, stand_in: StandIn, interrupted: Callable[[], bool]) -> Non
     topic = stand_in.config.pose.topic
     publisher = node.create_publisher(PoseStamped, topic, qos_profile_sensor_data)
     message = PoseStamped()
-    message.header.frame_id = "stand_in"
+    message.header.frame_id = STAND_IN_FRAME
     stamp, p, q = message.header.stamp, message.pose.position, message.pose.orientation
     while not interrupted():
         (p.x, p.y, p.z), (q.x, q.y, q.z, q.w) = stand_in.step()

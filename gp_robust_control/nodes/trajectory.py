@@ -60,7 +60,7 @@ class PiecewiseTrajectory:
     def from_array(cls, array: Array) -> Self:
         """The inverse of `to_array`."""
         if len(array) < 1 or array.shape[1] != 2 + 4 * TERMS:
-            raise InputError(f"a course has {2 + 4 * TERMS} columns and at least one row")
+            raise InputError(f"a trajectory has {2 + 4 * TERMS} columns and at least one row")
         return cls(float(array[0, 0]), array[:, 1].copy(), array[:, 2:].reshape(-1, TERMS, 4))
 
 

@@ -1,6 +1,5 @@
 """Publishing and subscribing by the table of topics, with one QoS policy for each."""
 
-import struct
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -10,23 +9,28 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from gp_robust_control.arrays import Array
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.logs import topics
 from gp_robust_control.logs.messages import dimensions_of
 from gp_robust_control.logs.topics import Topic
 
-COURSE = Topic("course", "std_msgs/msg/Float64MultiArray")
-"""A trajectory as polynomial pieces, from guidance to the controller."""
-POINTS = Topic("points", "std_msgs/msg/String", latched=True)
-"""What the controller has learned itself, for the learner to save."""
+PIECES = Topic("pieces", "std_msgs/msg/Float64MultiArray")
+"""A `PiecewiseTrajectory`, from guidance to the controller."""
+SAVED_STATE = Topic("saved_state", "std_msgs/msg/String", latched=True)
+"""What the controllers want kept, for the learner node to save."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
 
-SIMULATED_FRAME = "simulation"
-"""The frame of simulated and replayed poses. A hardware graph ignores them."""
 STREAMS = (topics.POSE, topics.STATE, topics.COMMAND, topics.REFERENCE, topics.HEALTH)
 """Topics whose next message replaces a lost one."""
 BACKLOG = 240
 """Batches of samples, two minutes' worth, that wait for a slow learner or a broken link."""
+_FOR_LEARNER = "for_learner/"
+
+
+def for_learner(controller: str) -> Topic:
+    """A controller's own messages to its learner."""
+    return Topic(_FOR_LEARNER + controller, "std_msgs/msg/String")
 
 
 def message_type(topic: Topic) -> Any:
@@ -49,26 +53,16 @@ def subscribe(
     return node.create_subscription(message_type(topic), topic.name, callback, qos, raw=raw)
 
 
-def array_message(array: Array) -> Float64MultiArray:
+def samples_message(samples: Samples) -> Float64MultiArray:
+    """A batch for the learners, marked with its origin."""
+    return array_message(samples.to_array(), samples.origin)
+
+
+def array_message(array: Array, label: str = "rows") -> Float64MultiArray:
     """A message that holds an (N, C) array."""
     message = Float64MultiArray()
-    message.layout.dim = dimensions_of(array, MultiArrayDimension)
+    message.layout.dim = dimensions_of(array, MultiArrayDimension, label)
     message.data.frombytes(array.astype(float).tobytes())
-    return message
-
-
-def decode_pose(data: bytes, message: Any) -> Any:
-    """Read a serialised PoseStamped into `message`.
-
-    rclpy builds six new objects for one, which takes about as long as a control step.
-    """
-    order = "<" if data[1] & 1 else ">"
-    stamp = message.header.stamp
-    stamp.sec, stamp.nanosec, length = struct.unpack_from(f"{order}iII", data, 4)
-    message.header.frame_id = data[16 : 15 + length].decode(errors="replace")
-    values = struct.unpack_from(f"{order}7d", data, 4 + (12 + length + 7) // 8 * 8)
-    p, q = message.pose.position, message.pose.orientation
-    p.x, p.y, p.z, q.x, q.y, q.z, q.w = values
     return message
 
 
@@ -78,7 +72,7 @@ def seconds(stamp: Any) -> float:
 
 
 def _qos(topic: Topic, depth: int, reliable: bool) -> QoSProfile:
-    if topic == topics.SAMPLES:
+    if topic == topics.SAMPLES or topic.name.startswith(_FOR_LEARNER):
         depth = BACKLOG
     return QoSProfile(
         depth=depth,

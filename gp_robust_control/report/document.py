@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, astuple, dataclass, fields
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,18 @@ from jinja2 import Environment
 
 from gp_robust_control.flight.signals import AXES, Status
 from gp_robust_control.logs.topics import Run
+from gp_robust_control.outputs import unused_folder
 from gp_robust_control.report import metrics
 from gp_robust_control.report.metrics import Scores, Stage
 from gp_robust_control.report.track import Track, read_track
 
 HEADINGS = ("tracking RMS", "step RMS", "settling", "overshoot", "effort", "certified")
+_FILES = (
+    *("report.html", "scores.csv", "comparison.pdf", "*series.csv", "*overview.png"),
+    *(f"*{name}.pdf" for name in ("path", "steps", "learning", "timeline")),
+)
+MOST_EVENTS = 10
+"""Of the supervisor's actions that a report lists."""
 _SOURCES = {
     "sim": "simulated, built-in simulator",
     "gazebo": "simulated, Gazebo",
@@ -53,7 +61,7 @@ class FlightSummary:
         def text(value: float | None, form: str, factor: float = 1) -> str:
             return "-" if value is None else form.format(value * factor)
 
-        certifies = self.run and self.run.controller == "robust"
+        certifies = self.run and "robust" in self.run.controller.split(",")
         return [
             (
                 stage if stage == "whole" else f"{stage} learning",
@@ -62,7 +70,9 @@ class FlightSummary:
                 text(s.settling_time_s, "> {:.2f} s" if s.unsettled_steps else "{:.2f} s"),
                 text(s.overshoot_percent, "{:.1f} %"),
                 text(s.effort_deg, "{:.1f}°"),
-                text(s.certified_share if certifies else None, "{:.0%}").replace("%", " %"),
+                text(
+                    s.certified_share if certifies or s.certified_share else None, "{:.0%}"
+                ).replace("%", " %"),
             )
             for stage, s in self.scores.items()
         ]
@@ -106,6 +116,8 @@ def write_report(
 ) -> Report:
     """Write `report.html`, its figures and its tables into `out`.
 
+    If that would overwrite a file, they go into a new folder inside `out`.
+
     `mapping` and `named` are `read_log`'s, for logs that this package did not record.
     """
     from gp_robust_control.report import figures  # Matplotlib, only for those who draw
@@ -113,8 +125,7 @@ def write_report(
     tracks = [read_track(bag, mapping, **named) for bag in bags]
     staged = [metrics.stages_of(track) for track in tracks]
     flights = tuple(map(_flight, _names([track.path for track in tracks]), tracks, staged))
-    out = Path(out)
-    out.mkdir(parents=True, exist_ok=True)
+    out = unused_folder(Path(out), _FILES, "report")
     pictures = []
     for number, (track, stages) in enumerate(zip(tracks, staged, strict=True), start=1):
         prefix = f"{number}-" if len(tracks) > 1 else ""
@@ -152,6 +163,11 @@ def _flight(name: str, track: Track, stages: list[Stage]) -> FlightSummary:
         notes.append(
             "nothing to score: under 1 s of flight outside take-off, exploring and landing"
         )
+    # The scores are of whichever controller flew, so anything that changed that must be seen.
+    events = [next(group) for _, group in groupby(track.statuses, lambda each: each[1].reason)]
+    notes += [f"at {t:.1f} s, {s.reason}" for t, s in events if s.reason and s.mode != "idle"][
+        :MOST_EVENTS
+    ]
     statuses = [status for _, status in track.statuses]
     last = [status for status in statuses if status.mode == "flying"] or statuses
     return FlightSummary(
@@ -165,10 +181,14 @@ def _write_scores(path: Path, flights: Sequence[FlightSummary]) -> None:
         provenance = ("source", "controller", "seed")
         writer.writerow(["flight", "stage", *(f.name for f in fields(Scores)), *provenance])
         for flight in flights:
-            # A spreadsheet would run a name that starts like a formula.
-            name = f"'{flight.name}" if flight.name[:1] in "=+-@\t\r" else flight.name
-            run = [getattr(flight.run, key, "") for key in provenance]
+            name = _as_text(flight.name)
+            run = [_as_text(str(getattr(flight.run, key, ""))) for key in provenance]
             writer.writerows([name, stage, *astuple(s), *run] for stage, s in flight.scores.items())
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def _write_series(path: Path, track: Track) -> None:

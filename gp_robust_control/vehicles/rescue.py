@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gp_robust_control.flight.geometry import yaw_and_tilt
+from gp_robust_control.flight.estimation.poses import PoseValidator
 from gp_robust_control.flight.safety.descent import SINK_RATE
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 
@@ -22,7 +22,7 @@ class PoseTracker:
         self.position = np.zeros(3)
         self.velocity = np.zeros(3)
         self.yaw = 0.0
-        self._measured: Triple | None = None
+        self._validator = PoseValidator()
 
     def fresh(self, t: float) -> bool:
         """Whether the estimate can be flown on."""
@@ -30,15 +30,12 @@ class PoseTracker:
 
     def see(self, t: float, position: Triple, quaternion: Quaternion) -> None:
         """Take in a pose that arrived at `t`, s."""
-        valid = 0 < math.hypot(*position) < 1e3 and 0.9 < math.hypot(*quaternion) < 1.1
-        if not valid or position == self._measured:
+        fresh = self.fresh(t)
+        if self._validator.check(t, (*position, *quaternion), continuous=fresh):
             return
-        yaw = yaw_and_tilt(*quaternion)[0]
-        if self.fresh(t):
+        if fresh:
             dt = t - self.seen_at
             miss = position - (self.position + dt * self.velocity)
-            if miss @ miss > 0.3**2 or math.cos(yaw - self.yaw) < 0.7:
-                return
             # A critically damped observer at 20 rad/s. Its gains shrink with dt, so that poses
             # which arrive in a bunch cause no spike.
             pole = math.exp(-20 * dt)
@@ -46,7 +43,7 @@ class PoseTracker:
             self.velocity = self.velocity + (1 - pole) ** 2 / max(dt, 1e-6) * miss
         else:
             self.position, self.velocity = np.array(position), np.zeros(3)
-        self.seen_at, self.yaw, self._measured = t, yaw, position
+        self.seen_at, self.yaw = t, self._validator.measurement[3]
 
 
 class Rescue:

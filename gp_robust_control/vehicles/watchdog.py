@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from gp_robust_control.flight.safety.descent import BlindDescent
-from gp_robust_control.flight.signals import Command, Motors, Quaternion, Triple
+from gp_robust_control.flight.signals import TYPICAL_DRAG, Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.rescue import PoseTracker, Rescue
 
@@ -14,8 +14,6 @@ HOLD = 0.1
 """Seconds for which a command stays in force. After that the vehicle hovers."""
 WINDOW = 5.0
 """Seconds of flight whose mean command counts as the hover command."""
-DRAG = 0.4
-"""Typical of small quadrotors, 1/s."""
 AIRBORNE = 0.02
 """Metres above the resting height from which the ground no longer carries the vehicle."""
 
@@ -58,17 +56,11 @@ class Watchdog:
         if not self._taken_over or self._track.fresh(t):  # a lost track may come back wrong
             self._track.see(t, position, quaternion)
 
-    def feed(self, t: float, command: Command, height: float | None = None) -> None:
-        """Note a command that arrived at `t`, s. One that is not finite counts as silence.
-
-        `height` is the vehicle's z in the room, m, for callers that have no poses to show.
-        """
+    def feed(self, t: float, command: Command) -> None:
+        """Note a command that arrived at `t`, s. One that is not finite counts as silence."""
         if t - self._fed_at > self._timeout:
             self.command(t)
-        if self._track.fresh(t):
-            height = self._track.position[2]
-        elif height is not None and not abs(height) < 1e3:
-            height = None
+        height = self._track.position[2] if self._track.fresh(t) else None
         if Motors.KILL in (command.motors, self._latest.motors):
             self._rest(Command(motors=Motors.KILL))
         elif command.motors == Motors.OFF and (self._landed or not self._taken_over):
@@ -114,7 +106,7 @@ class Watchdog:
 
     def _climb(self, t: float) -> float:
         """The last tracked climb rate, as drag has left it."""
-        return self._track.velocity[2] * math.exp(-DRAG * max(t - self._track.seen_at, 0.0))
+        return self._track.velocity[2] * math.exp(-TYPICAL_DRAG * max(t - self._track.seen_at, 0.0))
 
     def _within(self, height: float) -> bool:
         return self._z is not None and abs(self._z - self._ground) < height
@@ -133,7 +125,7 @@ class Watchdog:
         rows = np.array(self._flown)
         _, roll, pitch, lift, climb = rows.mean(axis=0)
         span, *_, gained = rows[-1] - rows[0]
-        lift -= DRAG * climb + gained / max(span, 0.2)
+        lift -= TYPICAL_DRAG * climb + gained / max(span, 0.2)
         if not self._config.vehicle.thrust_input:
             lift = 0.0
         elif self._within(AIRBORNE):  # where it should stay

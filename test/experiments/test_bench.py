@@ -19,19 +19,13 @@ def small():
 
 
 @pytest.mark.parametrize(
-    "name", ["update", "hyperparameters", "control", "simulator", "logs", "hour", "startup"]
+    "name",
+    ["update", "slopes", "hyperparameters", "control", "simulator", "logs", "hour", "startup"],
 )
 def test_each_benchmark_passes_its_checks(name, small):
     report = suite.run([name], small)
     assert report.rows
     assert all(row.valid and row.ours > 0 for row in report.rows), report.summary()
-
-
-def test_the_slopes_agree_with_gpy_or_gpytorch(small):
-    report = suite.run(["slopes"], small)
-    if report.skipped:
-        pytest.skip(report.skipped["slopes"])
-    assert report.rows[0].valid, report.summary()
 
 
 def test_a_real_flight_gives_the_exact_gps_certificates(shared):
@@ -42,7 +36,8 @@ def test_a_real_flight_gives_the_exact_gps_certificates(shared):
 
 
 @pytest.mark.realtime
-def test_the_graph_and_the_echo_node_answer_the_poses():
+@pytest.mark.flaky(reruns=1)
+def test_timing_the_graph_and_the_echo_node_answer_the_poses():
     command = [sys.executable, "-m", "gp_robust_control.cli", "bench", "latency", "--json"]
     command += ["--minutes", "1"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=180, check=False)

@@ -19,7 +19,7 @@ def test_the_paper_needs_its_assumptions_and_the_defaults_do_not(tmp_path):
     rows = {(row.vehicle, row.method): row for row in result.rows}
     assert rows["as shipped", "paper"].alpha < 1
     assert not rows["as shipped", "paper"].certified
-    assert rows["ideal", "paper"].alpha > 0.5
+    assert (rows["ideal", "paper"].alpha, rows["ideal", "paper"].certified) == (1, True)
     assert not rows["ideal", "paper"].left_room
     for vehicle in robust_h2.VEHICLES:
         assert rows[vehicle, "defaults"].certified

@@ -32,7 +32,7 @@ def test_simulate_improves_and_gives_the_same_numbers_twice(kind, tmp_path, caps
     assert (before["certified_share"], after["certified_share"]) == (0, 1)
     assert after["rms_error_m"] < 0.2 * before["rms_error_m"]
     assert after["settling_time_s"] < before["settling_time_s"]
-    assert load_model(tmp_path / "a/model.json", load_config(kind)).simulated
+    assert load_model(tmp_path / "a/model.json", load_config(kind)).origin == "simulated"
     assert '<img src="data:image/' in (tmp_path / "a/report.html").read_text()
 
 
@@ -47,7 +47,8 @@ def test_a_campaign_gives_the_same_on_dask_as_here(tmp_path, capsys):
     assert figures["unstable gains"] == figures["crashes"] == 0 < figures["gains engaged"]
     assert figures["figure eight over the PID's, worst vehicle"] < 0.33
     assert figures["cost over LQG's, median: 3000 samples"] >= 1
-    assert json.loads((tmp_path / "campaign.json").read_text()) == here
+    for name in ("campaign.json", "campaign-2.json"):
+        assert json.loads((tmp_path / name).read_text()) == here
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ FAULTS = {
     "nan quaternion": lambda: lambda pose: (pose[0], (NAN,) * 4),
     "frozen": frozen,
     "jump": lambda: lambda pose: (np.add(pose[0], (0.4, 0.0, -0.3)), pose[1]),
+    "short jump": lambda: lambda pose: (np.add(pose[0], (0.0, 0.0, 0.2)), pose[1]),
     "yaw flip": lambda: turned("z", math.pi),
     "roll flip": lambda: turned("x", math.pi),
 }
@@ -70,7 +71,13 @@ def test_a_dropout_while_exploring_teaches_nothing():
 @pytest.mark.parametrize(("kind", "controller"), EVERY)
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("silence", "no poses"), ("frozen", "frozen"), ("jump", "jumps"), ("yaw flip", "flips")],
+    [
+        ("silence", "no poses"),
+        ("frozen", "frozen"),
+        ("jump", "jumps"),
+        ("short jump", "jumps"),
+        ("yaw flip", "flips"),
+    ],
 )
 def test_a_lasting_fault_ends_in_a_level_descent(kind, controller, fault, cause):
     flight = hovering(kind, controller)

@@ -141,8 +141,8 @@ def test_an_unusable_reference_is_named_and_not_flown(position):
 
 def test_wrong_arguments_are_named():
     config = load_config("crazyflie")
-    with pytest.raises(InputError, match="no controller 'pid'"):
-        Autopilot(config, "pid")
+    with pytest.raises(InputError, match="no controller 'mpc': use robust"):
+        Autopilot(config, "mpc")
     with pytest.raises(InputError, match="quaternion"):
         Autopilot(config).step(0.0, (0, 0, 0), (0, 0, 1))
     with pytest.raises(InputError, match="explore"):

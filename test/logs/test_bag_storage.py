@@ -16,6 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.cli import main
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import AxisStatus, Command, Motors, Pose, State, Status
 from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.bag import Bag
@@ -156,7 +157,8 @@ def test_the_recorder_writes_what_rosbags_reads(tmp_path):
         recorder.state(1.5, State(pose.position, (1.0, 0.5, 0.2), pose.quaternion))
         recorder.command(1.5, command)
         recorder.status(1.5, status)
-        recorder.samples(1.5, array := np.arange(6.0).reshape(2, 3))
+        samples = Samples.from_array(np.arange(40.0).reshape(2, 20), "simulated")
+        recorder.samples(1.5, samples)
     with AnyReader([tmp_path / "bag"]) as reader:
         read = {c.topic: reader.deserialize(data, c.msgtype) for c, _, data in reader.messages()}
         latched = {c.topic for c in reader.connections if c.ext.offered_qos_profiles}
@@ -166,7 +168,8 @@ def test_the_recorder_writes_what_rosbags_reads(tmp_path):
     assert messages.command_of(read["/command"].twist) == command
     assert topics.status_from_json(read["/status"].data) == status
     assert topics.run_from_json(read["/run"].data).config["vehicle"]["kind"] == "ardrone"
-    np.testing.assert_array_equal(messages.array_of(read["/samples"]), array)
+    np.testing.assert_array_equal(messages.array_of(read["/samples"]), samples.to_array())
+    assert messages.samples_in(read["/samples"]).origin == "simulated"
     body = read["/state"].twist.twist.linear
     np.testing.assert_allclose(turn.apply([body.x, body.y, body.z]), (1.0, 0.5, 0.2))
 

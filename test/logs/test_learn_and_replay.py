@@ -69,7 +69,7 @@ def test_a_diverged_stretch_never_reaches_the_model(shared, tmp_path):
     assert log.t[rows] < 31.2
     (tmp_path / "good.csv").write_text("".join(path.read_text().splitlines(True)[: rows + 1]))
     good = learn([read_log(tmp_path / "good.csv")])
-    assert good.snapshot.to_json() == learned.snapshot.to_json()
+    assert good.snapshot == learned.snapshot
 
 
 def test_a_model_from_a_log_flies_and_is_never_overwritten(rows, save_csv, run):
@@ -96,9 +96,9 @@ def own_bag(tmp_path_factory):
             recorder.pose(t, flight.pose)
             recorder.command(t, flight.step())
             if pilot.batch is not None:
-                recorder.samples(t, pilot.batch.to_array())
-            if pilot.gains:
-                recorder.gains(t, pilot.gains.to_json())
+                recorder.samples(t, pilot.batch)
+            for published in pilot.published:
+                recorder.gains(t, published.gains)
     return folder
 
 

@@ -8,7 +8,7 @@ import ros_harness  # noqa: F401 (skips without ROS, and keeps it on localhost)
 from rclpy.executors import SingleThreadedExecutor
 from sensor_msgs.msg import Joy
 
-from gp_robust_control.flight.pilot import Pilot
+from gp_robust_control.controllers.plugged_pilot import PluggedPilot
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.nodes.gamepad import Gamepad
 from gp_robust_control.nodes.standalone import standalone_node
@@ -24,8 +24,11 @@ class Desk:
 
     def __init__(self, node):
         config = updated(load_config("crazyflie"), gamepad={"enabled": True})
-        self.pilot, self.simulator = Pilot(config), Simulator(config)
-        Gamepad(node, config, self.pilot)
+        self.pilot, self.simulator = (
+            PluggedPilot(config, None, origin="simulated"),
+            Simulator(config),
+        )
+        Gamepad(node, config, self.pilot, self.pilot.takeoff)
         self._publisher = node.create_publisher(Joy, "joy", 10)
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
@@ -91,5 +94,6 @@ def test_stop_wins_over_other_buttons_and_needs_no_dead_man(desk):
 def test_by_default_a_strangers_gamepad_is_not_heard():
     with standalone_node("test", "gamepad") as node:
         config = load_config("crazyflie")
-        Gamepad(node, config, Pilot(config))
+        pilot = PluggedPilot(config, None, origin="simulated")
+        Gamepad(node, config, pilot, pilot.takeoff)
         assert not list(node.subscriptions)

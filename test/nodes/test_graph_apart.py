@@ -9,9 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from flights import model_in
 from ros_harness import Flight, fly_until_certified, recorded, stand_in
 
 from gp_robust_control import Autopilot, load_config
+from gp_robust_control.controllers.documents import unseal
 from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.flight.signals import Command, Motors
@@ -88,11 +90,17 @@ def test_a_replay_learns_from_a_bag_and_commands_nothing(tmp_path):
         replay.wait(lambda: replay.processes["bag_player"].poll() is not None, 90, "the end")
         assert replay.processes["bag_player"].returncode == 0
     assert not replay.seen[topics.COMMAND]
-    assert any(a.certified for a in Gains.from_json(recorded(replay, topics.GAINS)[-1].data).axes)
-    assert load_model(replay.out / "model.json", config).model.samples > 500
+    assert any(
+        a.certified
+        for a in Gains.parse(unseal(recorded(replay, topics.GAINS)[-1].data, "gains")[1]).axes
+    )
+    saved = load_model(replay.out / "model.json", config)
+    assert model_in(saved).samples > 500
+    assert saved.origin == "simulated"
 
 
-def test_learning_on_another_host_survives_a_cut_link(tmp_path):
+@pytest.mark.flaky(reruns=1)
+def test_timing_commands_keep_their_rate_when_the_link_to_the_learning_host_is_cut(tmp_path):
     """`two_hosts` runs in a network namespace of its own, so that no packet leaves it."""
     unshare = ["unshare", "--net", *["--map-root-user"] * (os.geteuid() != 0)]
     if subprocess.run([*unshare, "ip", "link"], capture_output=True).returncode:

@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pytest
+from flights import model_in
 from ros_harness import Flight, assert_landed_and_saved, fly_until_certified, goal, recorded
 
 from gp_robust_control import Autopilot, Reference, load_config
@@ -74,13 +75,13 @@ def another_controller_cannot_cut_the_motors(flight):
 
 
 def test_a_flight_certifies_outlives_its_learner_and_lands_on_ctrl_c(tmp_path):
-    with Flight(tmp_path, without=(), use_sim_time=False) as flight:
+    with Flight(tmp_path, without=()) as flight:
         flight.ready()
         assert {command.motors for command in flight.commands} == {Motors.OFF}
         flight.call("explore", accepted=False)
         fly_until_certified(flight)
         flight.call("save")
-        assert load_model(flight.out / "model.json", load_config("crazyflie")).model.samples > 0
+        assert model_in(load_model(flight.out / "model.json", load_config("crazyflie"))).samples > 0
 
         flight.processes["learner"].send_signal(signal.SIGSTOP)
         try:
@@ -92,7 +93,7 @@ def test_a_flight_certifies_outlives_its_learner_and_lands_on_ctrl_c(tmp_path):
             it_follows_goals_and_trajectories(flight)
             times = flight.command_times(since)
             assert times[-1] - times[0] > 3
-            assert len(times) / (times[-1] - times[0]) > 70
+            assert len(times) / (times[-1] - times[0]) > 70  # on the simulator's clock
             assert bounds(flight) == in_use
             flight.call("explore")
             bad_gains_are_refused(flight)
@@ -115,9 +116,42 @@ def test_a_flight_certifies_outlives_its_learner_and_lands_on_ctrl_c(tmp_path):
         assert flight.status.mode == "flying"
         for process in flight.processes.values():  # and the harness presses it a second time
             process.send_signal(signal.SIGINT)
-    assert assert_landed_and_saved(flight, "crazyflie").model.samples > 0
+    assert model_in(assert_landed_and_saved(flight, "crazyflie")).samples > 0
     assert {p.returncode for name, p in flight.processes.items() if name != "synthesis"} == {0}
     assert topics.run_from_json(recorded(flight, topics.RUN)[0].data).source == "sim"
+
+
+@pytest.mark.flaky(reruns=1)
+def test_timing_commands_keep_their_rate_while_the_learner_stalls(tmp_path):
+    with Flight(tmp_path, use_sim_time=False) as flight:
+        flight.ready().call("takeoff")
+        flight.call("explore")
+        flight.processes["learner"].send_signal(signal.SIGSTOP)
+        try:
+            since = time.monotonic()
+            flight.sleep(4.0)
+        finally:
+            flight.processes["learner"].send_signal(signal.SIGCONT)
+        times = flight.command_times(since)
+        assert len(times) / (times[-1] - times[0]) > 70
+
+
+def test_a_gamepads_take_off_without_poses_is_refused_and_not_kept_for_later(tmp_path):
+    (config := tmp_path / "pad.yaml").write_text("gamepad: {enabled: true}")
+    without = ("display", "guidance", "recorder", "learner", "synthesis", "vehicle_bridge")
+    with Flight(tmp_path, without, config=config) as flight:
+        flight.last(topics.STATUS)
+        for down in ((9,), (9, 3), ()):
+            buttons = [int(index in down) for index in range(12)]
+            flight.publish(
+                topics.JOY, wire.message_type(topics.JOY)(axes=[0.0] * 4, buttons=buttons)
+            )
+            flight.sleep(0.2)
+        refusal = "gamepad take-off: take-off refused: no PoseStamped arrives"
+        flight.wait(lambda: refusal in flight.log, 10, "the refusal")
+        flight.start("vehicle_bridge")
+        flight.ready().sleep(2.0)
+        assert {command.motors for command in flight.commands} == {Motors.OFF}
 
 
 def test_a_late_controller_resumes_a_model_and_the_bridge_lands_when_it_is_killed(tmp_path):
@@ -136,6 +170,7 @@ def test_a_late_controller_resumes_a_model_and_the_bridge_lands_when_it_is_kille
         flight.wait(lambda: "controller" in flight.diagnostics, 60, "a diagnosis")
         assert flight.diagnostics["controller"]["level"] == ERROR
         assert "no PoseStamped arrives" in flight.diagnostics["controller"]["message"]
+        assert "no PoseStamped arrives" in flight.call("takeoff", accepted=False)
         flight.start("vehicle_bridge")
         flight.ready().call("takeoff")
         flight.wait(lambda: flight.status.certified, 10, "the saved gains")

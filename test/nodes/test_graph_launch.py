@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from flights import model_in
 from ros_harness import Flight, assert_landed_and_saved, recorded, stand_in
 
 from gp_robust_control.errors import InputError
@@ -61,7 +62,9 @@ def interrupt_in_flight(launch, folder, backend, **options):
         flight.call("takeoff")
         flight.call("explore")
         flight.wait(lambda: flight.status.samples > 200, 60, "learning")
-    assert assert_landed_and_saved(flight, options.get("config", "crazyflie")).model.samples > 200
+    assert (
+        model_in(assert_landed_and_saved(flight, options.get("config", "crazyflie"))).samples > 200
+    )
     return flight
 
 

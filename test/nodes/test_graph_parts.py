@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rclpy.serialization import serialize_message
 from ros_harness import Flight, goal
 from scipy.interpolate import BPoly
 
@@ -20,12 +19,11 @@ from gp_robust_control import Reference, __version__
 from gp_robust_control.errors import InputError
 from gp_robust_control.jobs.demo import trajectory_message
 from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
-from gp_robust_control.logs import messages, topics
-from gp_robust_control.nodes import wire
+from gp_robust_control.logs import topics
 from gp_robust_control.nodes.base import SLOW_DISCOVERY_TIME
 from gp_robust_control.nodes.display import MARKERS, PATH
 from gp_robust_control.nodes.graph import BAD_INPUT, Options, describe
-from gp_robust_control.nodes.guidance import course_of
+from gp_robust_control.nodes.guidance import trajectory_of
 from gp_robust_control.nodes.trajectory import PiecewiseTrajectory, goal_of
 from gp_robust_control.settings import SHIPPED
 
@@ -95,7 +93,7 @@ def test_a_course_is_scipys_hermite_interpolant(seed, count):
     rng = np.random.default_rng(seed)
     knots, duration = rng.normal(size=(count, 3, 3)), (count - 1) / 20
     message = trajectory_message(lambda t: Reference(*knots[round(t * 20)]), duration)
-    course = PiecewiseTrajectory.from_array(course_of(message, 0.0, 100.0).to_array())
+    course = PiecewiseTrajectory.from_array(trajectory_of(message, 0.0, 100.0).to_array())
     expected = BPoly.from_derivatives(np.arange(count) / 20, knots)
     t = rng.uniform(0, duration)
     for order in range(4):
@@ -114,7 +112,7 @@ def test_missing_derivatives_are_filled_in(dropped):
     for point in message.points:
         for field in dropped:
             setattr(point, field, [])
-    course = course_of(message, 0.0, 0.0)
+    course = trajectory_of(message, 0.0, 0.0)
     for t in np.linspace(0, EIGHT_DURATION, 97):
         for order, limit in enumerate((1e-4, 2e-3, 0.05)):
             assert np.abs(course.at(t)[order] - figure_eight(t)[order]).max() < limit
@@ -122,7 +120,7 @@ def test_missing_derivatives_are_filled_in(dropped):
 
 def test_a_streamed_point_runs_on_briefly_and_the_heading_takes_the_short_way():
     message = trajectory_message(lambda t: Reference((0, 0, 1), (1, 0, 0)), 0.0)
-    course = course_of(message, 0.0, 5.0)
+    course = trajectory_of(message, 0.0, 5.0)
     assert course.at(5.1).position == pytest.approx([0.1, 0, 1])
     assert not course.at(6.0).velocity.any()
 
@@ -130,7 +128,7 @@ def test_a_streamed_point_runs_on_briefly_and_the_heading_takes_the_short_way():
     for point, yaw in zip(message.points, (3.0, -3.0), strict=True):
         turn = point.transforms[0].rotation
         turn.z, turn.w = math.sin(yaw / 2), math.cos(yaw / 2)
-    assert course_of(message, 0.0, 0.0).at(0.025).yaw == pytest.approx(math.pi)
+    assert trajectory_of(message, 0.0, 0.0).at(0.025).yaw == pytest.approx(math.pi)
 
 
 @pytest.mark.parametrize(
@@ -149,14 +147,7 @@ def test_bad_trajectories_are_refused(spoil, cause):
     message = trajectory_message(figure_eight, 0.2)
     spoil(message)
     with pytest.raises(InputError, match=cause):
-        course_of(message, 0.0, 0.0)
-
-
-@given(st.text("ab/é", max_size=20), st.lists(st.floats(allow_nan=False), min_size=3, max_size=3))
-def test_the_quick_decoder_reads_what_rclpy_writes(frame, position):
-    message = goal(*position)
-    messages.fill_header(message, 1_700_000_000_123_456_789, frame)
-    assert wire.decode_pose(serialize_message(message), goal(9, 9, 9)) == message
+        trajectory_of(message, 0.0, 0.0)
 
 
 def test_a_goal_from_rviz_keeps_the_height():

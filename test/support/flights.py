@@ -5,10 +5,12 @@ from functools import cache
 import numpy as np
 
 from gp_robust_control import Reference, load_config
+from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.experiments.trial import Flight
 from gp_robust_control.settings import updated
 
 KINDS = ("crazyflie", "ardrone")
+CONTROLLERS = ("robust", "backstepping", "pid", "baseline")
 
 
 @cache
@@ -18,7 +20,12 @@ def learned(kind):
     flight.pilot.explore(12.0)
     flight.fly(12.5)
     assert flight.pilot.status.certified
-    return flight.pilot.snapshot(flight.pilot.learner.snapshot())
+    return flight.pilot.snapshot()
+
+
+def model_in(snapshot):
+    """The robust learner's model in a saved one."""
+    return Model.parse(snapshot.learned["robust"]["model"])
 
 
 def hovering(kind="crazyflie", controller="robust", at=(0.0, 0.0, 1.0), **sections):

@@ -22,8 +22,9 @@ from gp_robust_control.logs import messages, topics
 from gp_robust_control.logs.bag import Bag
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.client import Client
-from gp_robust_control.nodes.graph import BAG_FOLDER, MODEL_FILE, Options, describe
+from gp_robust_control.nodes.graph import Options, describe
 from gp_robust_control.nodes.runner import Runner, isolate
+from gp_robust_control.outputs import BAG_FOLDER, MODEL_FILE
 from gp_robust_control.settings import load_config
 
 isolate()

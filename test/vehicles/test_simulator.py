@@ -48,7 +48,7 @@ def test_the_predicted_hover_error_is_what_is_flown():
     flight.fly(10.0, Reference((0, 0, 1)))
     places = [(flight.step(), flight.simulator.truth.position)[1] for _ in flight.seconds(300.0)]
     for axis in (0, 2):
-        loop = flight.truths[axis].loop(flight.pilot.control.law.gains[axis])
+        loop = flight.truths[axis].loop(flight.gains[axis])
         assert np.std(places, axis=0)[axis] == pytest.approx(
             loop.covariance(loop.B_w)[0, 0] ** 0.5, rel=0.15
         )

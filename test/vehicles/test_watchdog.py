@@ -17,10 +17,11 @@ HOVER = Command(0.0, 0.0, 0.0, GRAVITY, Motors.ON)
 class Abandoned:
     """A vehicle flown by a plain PID, until that controller dies."""
 
-    def __init__(self, kind, height, seconds, swing=0.0, poses=True, **true):
+    def __init__(self, kind, height, seconds, swing=0.0, **true):
         config = updated(CONFIGS[kind], simulator=true)
-        self.simulator, self.watchdog, self.poses = Simulator(config), Watchdog(config), poses
-        self.watchdog.feed(0.0, Command(), 0.02)
+        self.simulator, self.watchdog, self.poses = Simulator(config), Watchdog(config), True
+        self.step()
+        self.watchdog.feed(self.simulator.time, Command())
         integral = 0.0
         while (t := self.simulator.time) < seconds:
             (x, y, z), (vx, vy, vz), (_, _, turn, _) = self.simulator.truth
@@ -29,7 +30,7 @@ class Abandoned:
             thrust = GRAVITY + integral + 8 * error - 4.5 * vz
             pitch = 0.3 * (swing * math.sin(1.2 * t) - x - vx)
             vertical = thrust if config.vehicle.thrust_input else 2 * error
-            self.watchdog.feed(t, Command(0.3 * (y + vy), pitch, -4 * turn, vertical, Motors.ON), z)
+            self.watchdog.feed(t, Command(0.3 * (y + vy), pitch, -4 * turn, vertical, Motors.ON))
             self.step()
 
     def step(self, fault=None):
@@ -62,7 +63,8 @@ def test_with_poses_it_lands_softly_from_any_moment_of_a_manoeuvre(kind, seed):
 @pytest.mark.parametrize("drag", [0.1, 0.8])
 @pytest.mark.parametrize("height", [0.4, 2.2])
 def test_without_poses_it_lands_from_a_hover(kind, mass, drag, height):
-    flight = Abandoned(kind, height, 12, poses=False, mass_ratio=mass, drag=drag)
+    flight = Abandoned(kind, height, 12, mass_ratio=mass, drag=drag)
+    flight.poses = False
     assert flight.land()[0] < 1.5
 
 
@@ -136,7 +138,7 @@ def test_kill_latches_even_with_nan_and_during_a_descent():
 value = st.floats() | st.floats(-20, 20)
 commands = st.builds(Command, value, value, value, value, st.sampled_from([0, 1, 1, 1, 7]))
 poses = st.tuples(st.tuples(value, value, value), st.just((0, 0, 0, 1)) | st.tuples(*[value] * 4))
-events = st.tuples(st.sampled_from([0, 0.01, 0.2, 1.0]), commands, st.none() | value, poses)
+events = st.tuples(st.sampled_from([0, 0.01, 0.2, 1.0]), commands, poses)
 
 
 @pytest.mark.parametrize("kind", CONFIGS)
@@ -144,8 +146,8 @@ events = st.tuples(st.sampled_from([0, 0.01, 0.2, 1.0]), commands, st.none() | v
 def test_nothing_out_of_range_ever_passes(kind, events):
     watchdog, limits, t = Watchdog(CONFIGS[kind]), CONFIGS[kind].limits, 0.0
     low, high = (0, limits.thrust) if kind == "crazyflie" else (-1, 1)
-    for pause, command, height, pose in events:
-        watchdog.feed(t, command, height)
+    for pause, command, pose in events:
+        watchdog.feed(t, command)
         watchdog.see(t := t + pause, *pose)
         roll, pitch, yaw_rate, vertical, motors = watchdog.command(t)
         assert abs(roll) <= limits.tilt and abs(pitch) <= limits.tilt

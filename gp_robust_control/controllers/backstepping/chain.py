@@ -10,7 +10,7 @@ one matrix on this vector, in the heading frame:
     ERROR               position less the target's
     TARGET ...          the target's velocity and its next derivatives
     VELOCITY
-    AIR ...             the GP's mean and its first two time derivatives
+    DRAG ...            the GP's mean and its first two time derivatives
     CHANGE              over the last period: of the velocity (x and y) or the measured height
     INPUT               the input of the last period; after the update, the next one
     PAST ...            past inputs, newest first
@@ -28,15 +28,14 @@ from scipy.linalg import expm
 from gp_robust_control.arrays import Array
 from gp_robust_control.backstepping import chain_errors
 from gp_robust_control.controllers.backstepping.response import LAGS, UNKNOWN, InputResponse
-from gp_robust_control.controllers.linear.plant import ORDERS
 from gp_robust_control.flight.estimation.axes import TUNINGS, Kind
-from gp_robust_control.flight.signals import GRAVITY, PERIOD
+from gp_robust_control.flight.signals import GRAVITY, ORDERS, PERIOD
 
 DRIVE, DRIVE_RATE, MISSED, ERROR, TARGET = range(5)
 OFFSET, CLIMB = DRIVE, DRIVE_RATE
 VELOCITY = TARGET + ORDERS - 1
-AIR = VELOCITY + 1
-CHANGE = AIR + 3
+DRAG = VELOCITY + 1
+CHANGE = DRAG + 3
 INPUT = CHANGE + 1
 PAST = INPUT + 1
 SIZE = PAST + LAGS
@@ -44,8 +43,8 @@ SIZE = PAST + LAGS
 _UNIT = np.eye(SIZE)
 _KINEMATICS = np.zeros((CHANGE + 1, CHANGE + 1))  # the last column is the delayed input
 _KINEMATICS[ERROR, [VELOCITY, TARGET]] = 1.0, -1.0
-_KINEMATICS[VELOCITY, [MISSED, AIR]] = 1.0
-_INTEGRATING = np.r_[TARGET : VELOCITY - 1, AIR, AIR + 1]
+_KINEMATICS[VELOCITY, [MISSED, DRAG]] = 1.0
+_INTEGRATING = np.r_[TARGET : VELOCITY - 1, DRAG, DRAG + 1]
 _KINEMATICS[_INTEGRATING, _INTEGRATING + 1] = 1.0
 
 
@@ -61,9 +60,12 @@ class _Poles(NamedTuple):
 
 # Stable on every corner of the fleet without any data, and the doubt at which they are flown.
 _GENTLE: dict[Kind, tuple[_Poles, float]] = {
-    "tilt": (_Poles(0.48, 1.07, 0.9, 16.0, 0.3), UNKNOWN),
-    "thrust": (_Poles(17.0, 1.3, 0.6), 0.22),
-    "climb": (_Poles(27.0, 1.45, 0.6), 0.5),
+    "tilt": (
+        _Poles(observer=0.48, outer=1.07, outer_damping=0.9, inner=16.0, inner_damping=0.3),
+        UNKNOWN,
+    ),
+    "thrust": (_Poles(observer=17.0, outer=1.3, outer_damping=0.6), 0.22),
+    "climb": (_Poles(observer=27.0, outer=1.45, outer_damping=0.6), 0.5),
 }
 
 
@@ -130,10 +132,12 @@ def _poles(kind: Kind, response: InputResponse) -> _Poles:
     if kind == "tilt":
         outer = 0.67 / (delay + 0.27 * response.damping + 0.06)
         inner = 2.9 * math.sqrt(outer / math.sqrt(response.inertia))
-        quick = _Poles(0.55 * outer, outer, 0.6, inner, 0.55)
+        quick = _Poles(
+            observer=0.55 * outer, outer=outer, outer_damping=0.6, inner=inner, inner_damping=0.55
+        )
     else:
         outer = 0.5 / (delay + 0.09)
-        quick = _Poles(6.5 * outer, outer, 0.6)
+        quick = _Poles(observer=6.5 * outer, outer=outer, outer_damping=0.6)
     gentle, doubt = _GENTLE[kind]
     share = min(response.doubt / doubt, 1.0)
     return _Poles(*(1 / (share / a + (1 - share) / b) for a, b in zip(gentle, quick, strict=True)))

@@ -1,205 +1,214 @@
 """Event-triggered GP backstepping for x, y and height."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from pydantic import JsonValue
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.backstepping import Trigger
 from gp_robust_control.controllers.backstepping import chain
-from gp_robust_control.controllers.backstepping.drag import DragModel
-from gp_robust_control.controllers.backstepping.response import BATCH, LEARNED, UNKNOWN, Identifier
-from gp_robust_control.controllers.backstepping.saved import Saved, SavedAxis
+from gp_robust_control.controllers.backstepping.learner import BacksteppingLearner
+from gp_robust_control.controllers.backstepping.messages import (
+    HEIGHT,
+    Knowledge,
+    Lesson,
+    Motion,
+    Observation,
+    trigger_of,
+)
+from gp_robust_control.controllers.backstepping.response import BATCH, LEARNED, UNKNOWN
 from gp_robust_control.controllers.backstepping.window import SampleWindow
+from gp_robust_control.controllers.linear.law import LinearController
+from gp_robust_control.flight.control.interface import Advice, ControllerStatus, Situation
 from gp_robust_control.flight.estimation.axes import TILT, axes_of
-from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.signals import PERIOD, AxisStatus
+from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.signals import GRAVITY, PERIOD, AxisStatus, Command
 from gp_robust_control.settings import Config
 
-HEIGHT = 2
 _JOBS = 8
 """In each BATCH of periods: the trigger, x, y, height, the trigger, and three pauses."""
 _GUST_RATE = 8.0
 """How fast the wind is followed while the response is unknown, rad/s. Acceleration less measured
 tilt owes nothing to the response, so it stands in for the law's observer while that is slow."""
+_LONGEST_PAUSE = 0.1
+"""s without a call after which the observers start again, as at a take-off or a switch."""
 
 
 class BacksteppingController:
-    """A `Law`. `control` is one matrix product; `tend` learns, one bounded job at a time.
+    """A command is one matrix product. The baseline's gains hold the heading."""
 
-    `responses` are in the heading frame, where the on-board loops act, and `airs` in the room's.
-    """
+    learner = BacksteppingLearner
 
     def __init__(self, config: Config) -> None:
         self._settings = config.backstepping
         self._axes = axes_of(config)[:3]
-        self._identifiers = [Identifier(axis.kind) for axis in self._axes]
-        self.responses = [identifier.response for identifier in self._identifiers]
-        self.airs = [DragModel(config, offset) for offset in (1.0, 1.0, 2.0)]
-        self.events = 0
+        self.knowledge = BacksteppingLearner(config).first_update()
         self._chains = [
-            chain.design(axis.kind, response)
-            for axis, response in zip(self._axes, self.responses, strict=True)
+            chain.design(axis.kind, known.response)
+            for axis, known in zip(self._axes, self.knowledge.axes, strict=True)
         ]
         self._update = np.array([each.update for each in self._chains])
         self._vector = np.zeros((3, chain.SIZE))
         self._velocity, self._inputs, self._gusts = [0.0] * 3, [0.0] * 3, [0.0] * 2
-        self._height = 0.0
-        self._trail = SampleWindow()
+        self._height, self._time = 0.0, -math.inf
+        self._heading = LinearController(config)
+        self._window = SampleWindow()
         self._waited = self._job = 0
-        for index in range(3):
-            self._refit(index)
 
-    @property
-    def samples(self) -> int:
-        """The points in the largest GP."""
-        return max(len(air.points) for air in self.airs)
+    def command(self, state: Estimate, target: Target) -> Command:
+        """See `Controller.command`."""
+        own = self._inputs
+        self._advance(state, target)
+        # What was sent beyond its own inputs, and what the target's acceleration takes.
+        pushes = self._vector[:, chain.TARGET + 1].tolist()
+        causes = [
+            pushes[index] / axis.tuning.input_gain + state.sent.inputs[index] - own[index]
+            for index, axis in enumerate(self._axes)
+        ]
+        self._record(state, target, causes)
+        return state.command_for([*self._inputs, self._heading.inputs(state, target)[3]])
 
-    def axes(self) -> Sequence[AxisStatus]:
-        """x, y and height. The bound is in metres, and is no certificate."""
-        statuses = []
-        for index, response in enumerate(self.responses):
+    def observe(self, state: Estimate, target: Target) -> None:
+        """Keep the observer and the past inputs current, and learn from another's flight."""
+        self._advance(state, target)
+        self._record(state, target, list(state.sent.drive[:3]))
+
+    def reset(self, state: Estimate, hover: Command) -> None:
+        """Only the heading has an integrator."""
+        self._heading.reset(state, hover)
+
+    def tend(self, situation: Situation) -> Advice | None:
+        """Every few periods, send the learner a measurement of h, or one axis's motion."""
+        if self._waited < BATCH // _JOBS:
+            return None
+        self._waited, self._job = 0, (self._job + 1) % _JOBS
+        if 1 <= self._job <= 3:
+            return Advice(for_learner=Lesson(motion=self._motion(self._job - 1)))
+        if self._job in (0, 4) and self._window.ready:
+            return Advice(for_learner=Lesson(observations=self._observations()))
+        return None
+
+    def receive(self, update: dict[str, Any]) -> None:
+        """Fly on new knowledge.
+
+        What the model takes over an observer gives up, so nothing jumps.
+        """
+        before, self.knowledge = self.knowledge, Knowledge.parse(update)
+        height = self._vector[HEIGHT]
+        for index, (old, new) in enumerate(zip(before.axes, self.knowledge.axes, strict=True)):
+            if new.response != old.response:
+                self._chains[index] = chain.design(self._axes[index].kind, new.response)
+                self._update[index] = self._chains[index].update
+            velocity = self._velocity[index]
+            change = new.drag.at(velocity)[0] - old.drag.at(velocity)[0]
+            if index == HEIGHT:
+                change += (new.response.gain - old.response.gain) * height[chain.PAST :].mean()
+                change -= (new.response.damping - old.response.damping) * height[chain.CLIMB]
+                height[chain.MISSED] -= change
+            else:
+                self._gusts[index] -= change
+
+    def status(self) -> ControllerStatus:
+        """Each bound is in metres, and is no certificate."""
+        axes = []
+        for known, law, velocity in zip(
+            self.knowledge.axes, self._chains, self._velocity, strict=True
+        ):
+            response = known.response
             if not self._settings.learn:
                 reason = "learning is off: see backstepping.learn"
             elif response.doubt > LEARNED:
                 reason = "flying gently until it has moved more: explore, or fly a trajectory"
             else:
                 reason = "backstepping on the learned model"
-            trigger, deviation = self._trigger(index, self._velocity[index])
+            trigger = trigger_of(self._settings, law.gain, law.coupling, known.noise)
             # Gusts move the vehicle as well as spoiling measurements, so they count in the bound.
-            bound = trigger.bound(math.hypot(deviation, trigger.noise))
-            statuses.append(AxisStatus(False, reason, bound, response.doubt, PERIOD * response.lag))
-        return statuses
-
-    def control(
-        self, estimator: Estimator, target: Array, applied: Sequence[float], learn: bool
-    ) -> Sequence[float]:
-        """See `Law.control`."""
-        vector = self._vector
-        vector[:, chain.ERROR : chain.INPUT] = estimator.turn[:3, :3] @ self._sense(
-            estimator, target
+            deviation = math.hypot(known.drag.at(velocity)[2] / law.coupling, trigger.noise)
+            bound, delay = trigger.bound(deviation), PERIOD * response.lag
+            axes.append(AxisStatus(False, reason, bound, response.doubt, delay))
+        return ControllerStatus(
+            axes=(*axes, AxisStatus(reason="held by the baseline")),
+            samples=self.knowledge.points,
+            events=self.knowledge.events,
         )
-        vector[:, chain.INPUT] = applied[:3]
-        vector = self._vector = (self._update @ vector[:, :, None])[:, :, 0]
-        if learn and self._settings.learn:
-            pushes = vector[:, chain.TARGET + 1].tolist()
-            causes = [
-                pushes[index] / axis.tuning.input_gain + applied[index] - self._inputs[index]
-                for index, axis in enumerate(self._axes)
-            ]
-            self._trail.add(estimator, target, applied, causes)
+
+    def _advance(self, state: Estimate, target: Target) -> None:
+        if not state.time - self._time < _LONGEST_PAUSE:
+            self._start_observers(state)
+        vector, self._time = self._vector, state.time
+        sensed = self._sense(state, target.derivatives)
+        vector[:, chain.ERROR : chain.INPUT] = state.turn[:3, :3] @ sensed
+        vector[:, chain.INPUT] = state.sent.inputs[:3]
+        self._vector = (self._update @ vector[:, :, None])[:, :, 0]
+        self._inputs = self._vector[:, chain.INPUT].tolist()
+
+    def _start_observers(self, state: Estimate) -> None:
+        """As if the last inputs had long been in force, and had given the present motion."""
+        self._vector = vector = np.zeros((3, chain.SIZE))
+        self._velocity, self._height = state.velocity.tolist(), state.measured.item(HEIGHT, 0)
+        self._gusts, self._inputs = [0.0] * 2, list(state.sent.inputs[:3])
+        self._window.clear()
+        turn, known = state.turn[:3, :3], self.knowledge.axes
+        drags = [each.drag.at(v)[0] for each, v in zip(known, self._velocity, strict=True)]
+        velocity, unexplained = turn @ state.velocity, turn @ (state.acceleration - drags)
+        vector[:, chain.VELOCITY], vector[:, chain.PAST :] = velocity, np.c_[self._inputs]
+        for index, (each, row) in enumerate(zip(known, vector, strict=True)):
+            drive = each.response.gain * self._inputs[index] * (1 if index == HEIGHT else GRAVITY)
+            row[chain.MISSED] = unexplained[index] - drive + each.drag.decay * velocity[index]
+            if index == HEIGHT:
+                row[chain.CLIMB] = velocity[index]
+            else:
+                row[chain.DRIVE] = drive
+
+    def _record(self, state: Estimate, target: Target, causes: list[float]) -> None:
+        if self._settings.learn and target.learning:
+            self._window.add(state, target.derivatives, causes)
             self._waited += 1
         else:
-            self._trail.clear()
-        self._inputs = vector[:, chain.INPUT].tolist()
-        return self._inputs
+            self._window.clear()
 
-    def tend(self) -> None:
-        """Every few periods, look at the trigger or at one axis's response."""
-        if self._waited < BATCH // _JOBS:
-            return
-        self._waited, self._job = 0, (self._job + 1) % _JOBS
-        if 1 <= self._job <= 3:
-            self._identify(self._job - 1)
-        elif self._job in (0, 4) and self._trail.ready:
-            self._measure()
-
-    def dump(self) -> JsonValue:
-        """The GPs' points and the responses' statistics."""
-        axes = [
-            SavedAxis(moments=it.moments, count=it.count, noise=air.noise, points=list(air.points))
-            for it, air in zip(self._identifiers, self.airs, strict=True)
-        ]
-        return Saved(axes=axes).model_dump(mode="json")
-
-    def load(self, saved: JsonValue) -> None:
-        """Resume from `dump`, or raise `InputError` and keep what was there."""
-        for index, axis in enumerate(Saved.parse(saved).axes):
-            self._identifiers[index].restore(axis.moments, axis.count)
-            air = self.airs[index]
-            air.noise = axis.noise
-            air.points.clear()
-            air.points.extend(axis.points)
-            self._redesign(index)
-            self._refit(index)
-
-    def _sense(self, estimator: Estimator, target: Array) -> list[list[float]]:
+    def _sense(self, state: Estimate, target: Array) -> list[list[float]]:
         """The entries from ERROR to CHANGE, one row an axis of the room."""
-        rows, motion, wanted = [], estimator.motion.tolist(), target.tolist()
-        doubt = max(self.responses[0].doubt, self.responses[1].doubt)
+        rows, motion, wanted, known = (
+            [],
+            state.motion.tolist(),
+            target.tolist(),
+            self.knowledge.axes,
+        )
+        doubt = max(known[0].response.doubt, known[1].response.doubt)
         share = PERIOD * _GUST_RATE * min(doubt / UNKNOWN, 1.0)
-        for index, air in enumerate(self.airs):
+        for index, drag in enumerate(each.drag for each in known):
             (position, velocity, acceleration), (place, *rates) = motion[index], wanted[index]
-            mean, slope, _ = air.at(velocity)
+            mean, slope, _ = drag.at(velocity)
             if index == HEIGHT:
-                position = estimator.measured.item(HEIGHT, 0)
+                position = state.measured.item(HEIGHT, 0)
                 change, self._height = position - self._height, position
             else:
                 change = velocity - self._velocity[index]
-                felt = air.unknown((velocity, estimator.z.item(index, TILT), acceleration))
+                felt = drag.unknown((velocity, state.z.item(index, TILT), acceleration))
                 self._gusts[index] += share * (felt - mean - self._gusts[index])
                 mean += self._gusts[index]
             self._velocity[index] = velocity
-            air_rates = slope * rates[1], slope * rates[2]
-            rows.append([position - place, *rates, velocity, mean, *air_rates, change])
+            drag_rates = slope * rates[1], slope * rates[2]
+            rows.append([position - place, *rates, velocity, mean, *drag_rates, change])
         return rows
 
-    def _identify(self, index: int) -> None:
+    def _motion(self, index: int) -> Motion:
         unit = self._axes[index].tuning.unit
-        if self._trail.ready and (motion := self._trail.motion(index, unit)):
-            self._identifiers[index].add(*motion)
-            self._redesign(index)
-            if index == HEIGHT:
-                self._refit(index)
-        else:
-            self._identifiers[index].interrupt()
+        if self._window.ready and (moved := self._window.motion(index, unit)):
+            return Motion(axis=index, window=(moved[0].tolist(), moved[1].tolist()))
+        return Motion(axis=index)
 
-    def _redesign(self, index: int) -> None:
-        old, new = self.responses[index], self._identifiers[index].response
-        if index == HEIGHT:  # keep the acceleration that the model expects now
-            row = self._vector[HEIGHT]
-            row[chain.MISSED] -= (new.gain - old.gain) * row[chain.PAST :].mean()
-            row[chain.MISSED] += (new.damping - old.damping) * row[chain.CLIMB]
-        self.responses[index] = new
-        self._chains[index] = chain.design(self._axes[index].kind, new)
-        self._update[index] = self._chains[index].update
-
-    def _measure(self) -> None:
-        """Take the newest measurement of h, and keep it where the trigger (11) says so."""
+    def _observations(self) -> tuple[Observation, Observation, Observation]:
         x, y, z = (
             math.hypot(*(law.errors @ row))
             for law, row in zip(self._chains, self._vector, strict=True)
         )
         level = math.hypot(x, y) / math.sqrt(2)  # the same in the room's frame
-        points = self._trail.points(self.responses[HEIGHT].lag)
-        for index, (point, error) in enumerate(zip(points, (level, level, z), strict=True)):
-            air = self.airs[index]
-            air.observe(point)
-            trigger, deviation = self._trigger(index, point[0])
-            event = self._settings.max_points > 0 and trigger.fires(error, deviation)
-            if event or air.stale:
-                if air.outdated:
-                    air.points.clear()
-                if event:
-                    air.points.append(point)
-                    self.events += 1
-                self._refit(index)
-
-    def _trigger(self, index: int, velocity: float) -> tuple[Trigger, float]:
-        """The trigger of one axis, and the GP's deviation as it enters (8)."""
-        law, air, settings = self._chains[index], self.airs[index], self._settings
-        trigger = Trigger(law.gain, air.noise / law.coupling, settings.beta, settings.eta)
-        return trigger, air.at(velocity)[2] / law.coupling
-
-    def _refit(self, index: int) -> None:
-        """What the GP takes over, an observer gives up, so that the input does not jump."""
-        air, velocity = self.airs[index], self._velocity[index]
-        before = air.at(velocity)[0]
-        air.refit(*chain.known_part(self._axes[index].kind, self.responses[index]))
-        change = air.at(velocity)[0] - before
-        if index == HEIGHT:
-            self._vector[HEIGHT, chain.MISSED] -= change
-        else:
-            self._gusts[index] -= change
+        points = self._window.points(self.knowledge.axes[HEIGHT].response.lag)
+        first, second, third = (
+            Observation(point=point, error=error, gain=law.gain, coupling=law.coupling)
+            for point, error, law in zip(points, (level, level, z), self._chains, strict=True)
+        )
+        return first, second, third

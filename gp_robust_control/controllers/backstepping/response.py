@@ -8,7 +8,7 @@ import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.axes import Kind
-from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.flight.signals import PERIOD, TYPICAL_DRAG
 
 LAGS = 18
 """Delays of 0 to LAGS - 1 periods are told apart."""
@@ -62,7 +62,7 @@ _OF_INPUT = np.stack([_placed(SMOOTH[0], lag) for lag in range(LAGS)], axis=1)
 COLUMNS = 3 + LAGS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Prior:
     """y's derivative number `orders[0]` is θ₀ u(t − delay), less θᵢ times its `orders[i]`-th."""
 
@@ -76,10 +76,29 @@ class _Prior:
 
 _PRIORS: dict[Kind, _Prior] = {
     "tilt": _Prior(
-        (0, 1, 2), (1.0, 0.13, 0.007), (0.25, 0.08, 0.01), (0.3, 0.03, 1e-3), (2.2, 0.8, 0.08), 2e-3
+        orders=(0, 1, 2),
+        mean=(1.0, 0.13, 0.007),
+        deviation=(0.25, 0.08, 0.01),
+        least=(0.3, 0.03, 1e-3),
+        most=(2.2, 0.8, 0.08),
+        noise=2e-3,
     ),
-    "thrust": _Prior((2, 1), (1.0, 0.4), (0.15, 0.4), (0.5, 0.0), (2.0, 3.0), 0.1),
-    "climb": _Prior((2, 1), (3.5, 3.9), (1.5, 1.5), (0.7, 0.5), (12.0, 14.0), 0.1),
+    "thrust": _Prior(
+        orders=(2, 1),
+        mean=(1.0, TYPICAL_DRAG),
+        deviation=(0.15, 0.4),
+        least=(0.5, 0.0),
+        most=(2.0, 3.0),
+        noise=0.1,
+    ),
+    "climb": _Prior(
+        orders=(2, 1),
+        mean=(3.5, 3.9),
+        deviation=(1.5, 1.5),
+        least=(0.7, 0.5),
+        most=(12.0, 14.0),
+        noise=0.1,
+    ),
 }
 
 

@@ -1,13 +1,12 @@
-"""The backstepping controller's part of a saved model."""
+"""The backstepping learner's part of a saved model."""
 
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, JsonValue, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from gp_robust_control.controllers.backstepping.drag import LEAST_NOISE
 from gp_robust_control.controllers.backstepping.response import COLUMNS
-from gp_robust_control.errors import InputError
 from gp_robust_control.flight.values import Matrix, Value
 from gp_robust_control.settings.backstepping import MAX_POINTS
 
@@ -29,20 +28,8 @@ class SavedAxis(Value):
         return self
 
 
-class Saved(Value):
+class SavedBackstepping(Value):
     """x, y and height."""
 
     format: Literal[1] = 1
     axes: list[SavedAxis] = Field(min_length=3, max_length=3)
-
-    @classmethod
-    def parse(cls, saved: JsonValue) -> Self:
-        """Validate, or raise `InputError`."""
-        try:
-            return cls.model_validate(saved)
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = f"{'.'.join(map(str, first['loc']))} {first['msg']}"
-        except TypeError as error:
-            cause = str(error)
-        raise InputError(f"not a valid backstepping model: {cause}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.backstepping.response import SMOOTH, SPAN, WINDOW
-from gp_robust_control.flight.estimation.estimator import Estimator
+from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.signals import GRAVITY, Triple
 
 # Three columns each (but two tilts): in the room's frame, and from _OUTPUT in the heading frame.
@@ -32,18 +32,16 @@ class SampleWindow:
         """Mark a gap."""
         self._start = self._end
 
-    def add(
-        self, estimator: Estimator, target: Array, applied: Sequence[float], causes: Sequence[float]
-    ) -> None:
+    def add(self, state: Estimate, target: Array, causes: Sequence[float]) -> None:
         """Note one period. `causes` is the part of each input that does not come from feedback."""
         if self._end == len(self._rows):
             self._rows[:SPAN] = self._rows[-SPAN:]
             self._start, self._end = max(self._start - self._end + SPAN, 0), SPAN
-        (x, tilt_x), (y, tilt_y), (z, _), _ = estimator.measured.tolist()
-        cos, sin = estimator.turn[0, :2].tolist()
+        (x, tilt_x), (y, tilt_y), (z, _), _ = state.measured.tolist()
+        cos, sin = state.turn[0, :2].tolist()
         room = x, y, z, *target[:3, 1].tolist(), tilt_x, tilt_y
         outputs = cos * tilt_x + sin * tilt_y, cos * tilt_y - sin * tilt_x, z
-        self._rows[self._end] = [*room, *outputs, *applied[:3], *causes]
+        self._rows[self._end] = [*room, *outputs, *state.sent.inputs[:3], *causes]
         self._end += 1
 
     def motion(self, axis: int, unit: float) -> tuple[Array, Array] | None:

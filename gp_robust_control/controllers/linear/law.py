@@ -1,13 +1,13 @@
-"""The linear control law: one gain an axis, with feed-forward and handover without a jump."""
+"""The linear control law: one gain an axis, with feed-forward and an integrator."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.model import AxisModel
-from gp_robust_control.controllers.linear.plant import ORDERS, Plant
+from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.flight.control.selector import FADE
 from gp_robust_control.flight.estimation.axes import (
     DRIFT,
     FILTERS,
@@ -18,19 +18,19 @@ from gp_robust_control.flight.estimation.axes import (
     Axis,
     axes_of,
 )
-from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.flight.estimation.dynamics import AxisDynamics, Dynamics
+from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.signals import ORDERS, PERIOD, Command
 from gp_robust_control.settings import Config
 
-HANDOVER = 0.25
-"""Time constant with which a new gain takes over, s."""
-FADE = math.exp(-PERIOD / HANDOVER)
-_AVERAGE_EVERY = 4
-_AVERAGE_SHARE = 1 - math.exp(-_AVERAGE_EVERY * PERIOD / 0.8)
+MOST_GROUND_TRIM = 1.5
+"""m/s² that the height's integrator may gather on the ground, to lift a heavy vehicle. More would
+launch one whose propellers were only blocked."""
 
 
 class Gain:
-    """u = row · [z; reference] + integral · ∫ error, for one axis.
+    """u = feedback · z + feed_forward · target + integral · ∫ error, for one axis.
 
     K is (1, n) over the state of `plant.system()`. `bound` is None unless it is certified.
     """
@@ -40,10 +40,19 @@ class Gain:
         self.filter = plant.model.filter
         self.integral = float(K[0, -1])
         self.feedback = K[0, :-1] @ plant.axis.coordinates(plant.model.history)[0]
-        Z = self.following = plant.inverse()
-        self.needed = Z[INPUT]
-        """(ORDERS,): the input that each derivative of the reference takes."""
-        self.row = np.r_[self.feedback, self.needed - self.feedback @ Z]
+        following = plant.inverse()
+        self.feed_forward = following[INPUT] - self.feedback @ following
+        self.dynamics = AxisDynamics(
+            axis=plant.axis,
+            filter=self.filter,
+            innovation=plant.innovation,
+            following=following,
+            learned=bound is not None,
+        )
+
+    def resting(self, state: Estimate, index: int) -> float:
+        """What its feedback gives on axis `index` at rest, against the wind and the trim."""
+        return float(self.feedback @ self.dynamics.at_rest(state.average[self.filter, index]))
 
 
 def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:
@@ -56,98 +65,82 @@ def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = Non
     return Gain(Plant(axis, model, config), K)
 
 
-class LinearLaw:
-    """Flies one `Gain` on each axis, in the heading frame."""
+class LinearController:
+    """Flies one `Gain` on each axis, in the heading frame. At first they are the baseline's."""
 
     def __init__(self, config: Config) -> None:
         self.baseline = tuple(fixed_gain(axis, config) for axis in axes_of(config))
         self.gains = list(self.baseline)
-        self._room = np.zeros((len(FILTERS), 4, WIDTH + 1 + ORDERS))
-        self._now = np.zeros_like(self._room)  # z and the reference, in the heading frame
-        self._rows = np.zeros((2, 4, *self._room.shape))
-        self._flat = self._rows.reshape(8, -1), self._now.reshape(-1)
-        for index, gain in enumerate(self.gains):
-            self._place(index, gain)
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the integrators and averages."""
-        self.trims = [0.0] * 4
-        """The integrators, in units of the input."""
+        self._thrust_input = config.vehicle.thrust_input
+        self._feedback = np.zeros((4, len(FILTERS), 4, WIDTH + 1))
+        self._feed_forward = np.zeros((4, 4, ORDERS))
+        self._trims = [0.0] * 4  # the integrators, in units of the input
         self._handover = [0.0] * 4
-        self._ticks = 0
-        self._averages = np.zeros((2, *self._now.shape))
+        self._last: tuple[Estimate, Array] | None = None
+        self._dynamics: Dynamics | None = None
+        for index, gain in enumerate(self.gains):
+            self.switch(index, gain)
 
-    def average(self, index: int) -> Array:
-        """z of an axis, as its gain sees it, averaged over the last two seconds or so."""
-        return self._averages[1, self.gains[index].filter, index, : WIDTH + 1]
+    def command(self, state: Estimate, target: Target) -> Command:
+        """See `Controller.command`."""
+        return state.command_for(self.inputs(state, target))
+
+    def inputs(self, state: Estimate, target: Target) -> list[float]:
+        """The same as `Inputs`."""
+        if state.fresh:
+            errors = self._integrable(state, target)
+            self._trims = [
+                trim + PERIOD * gain.integral * error
+                for trim, gain, error in zip(self._trims, self.gains, errors, strict=True)
+            ]
+        wanted = state.turn @ target.derivatives
+        self._last = state, wanted
+        moving = self._feedback.reshape(4, -1) @ state.filters.reshape(-1)
+        moving += self._feed_forward.reshape(4, -1) @ wanted.reshape(-1)
+        self._handover = [FADE * each for each in self._handover]
+        parts = zip(moving.tolist(), self._trims, self._handover, strict=True)
+        return [a + b + c for a, b, c in parts]
+
+    def reset(self, state: Estimate, hover: Command) -> None:
+        """Start the integrators so that the command at rest is `hover`."""
+        held = state.inputs_of(hover)
+        self._trims = [held[i] - gain.resting(state, i) for i, gain in enumerate(self.gains)]
+        self._handover, self._last = [0.0] * 4, None
+
+    def hover(self, state: Estimate) -> Command:
+        """The command that it would give at rest."""
+        resting = [gain.resting(state, index) for index, gain in enumerate(self.gains)]
+        return state.command_for([a + b for a, b in zip(self._trims, resting, strict=True)])
+
+    def dynamics(self) -> Dynamics:
+        """The models that the gains in use were made for."""
+        if self._dynamics is None:
+            self._dynamics = Dynamics([gain.dynamics for gain in self.gains])
+        return self._dynamics
 
     def switch(self, index: int, gain: Gain) -> None:
         """Change a gain without moving either the command now or the one at rest."""
-        before = self._outputs(index)
-        self._place(index, gain)
-        moving, resting = before - self._outputs(index)
-        self.trims[index] += float(resting)
-        self._handover[index] += float(moving - resting)
+        if self._last:
+            (state, wanted), old = self._last, self.gains[index]
+            before, after = (
+                each.feedback @ state.filters[each.filter, index]
+                + each.feed_forward @ wanted[index]
+                for each in (old, gain)
+            )
+            at_rest = old.resting(state, index) - gain.resting(state, index)
+            self._trims[index] += at_rest
+            self._handover[index] += float(before - after) - at_rest
+        self.gains[index], self._dynamics = gain, None
+        self._feedback[index] = 0.0
+        self._feedback[index, gain.filter, index] = gain.feedback
+        self._feed_forward[index, index] = gain.feed_forward
 
-    def match(self, index: int, value: float) -> None:
-        """Take over from another controller, whose last input on this axis was `value`."""
-        moving, resting = self._outputs(index)
-        self.trims[index] = float(self._equilibrium(index)[INPUT] - resting)
-        self._handover[index] = float(value - self.trims[index] - moving)
-
-    def hurry(self) -> None:
-        """End any handover at once."""
-        self._handover = [0.0] * 4
-
-    def control(self, estimator: Estimator, target: Array) -> tuple[list[float], list[float]]:
-        """The four inputs, and the part of each that the reference alone takes."""
-        self._room[..., : WIDTH + 1], self._room[..., WIDTH + 1 :] = estimator.bank, target
-        now = np.matmul(estimator.turn, self._room, out=self._now)
-        if not self._ticks:
-            self._averages[:] = now
-        elif not self._ticks % _AVERAGE_EVERY:
-            self._averages[0] += _AVERAGE_SHARE * (now - self._averages[0])
-            self._averages[1] += _AVERAGE_SHARE * (self._averages[0] - self._averages[1])
-        self._ticks += 1
-        inputs, needed = np.dot(*self._flat).reshape(2, 4).tolist()
-        handover = self._handover = [FADE * each for each in self._handover]
-        return [sum(parts) for parts in zip(inputs, self.trims, handover, strict=True)], needed
-
-    def integrate(self, errors: Sequence[float]) -> None:
-        """Add this period's position errors, in the heading frame, before `control`."""
-        self.trims = [
-            trim + PERIOD * gain.integral * error
-            for trim, gain, error in zip(self.trims, self.gains, errors, strict=True)
-        ]
-
-    def expected(self, estimator: Estimator) -> Array:
-        """(4, 2): the positions and tilts that the models expect next, in the heading frame."""
-        bank, expected = estimator.turn @ estimator.bank, np.empty((4, 2))
-        for index, gain in enumerate(self.gains):
-            expected[index] = gain.plant.next_pose @ bank[gain.filter, index]
-            # A trim error makes a steady tilt differ from its command.
-            expected[index, 1] -= gain.plant.innovation[1] @ self.average(index)
-        return expected
-
-    def hover(self) -> list[float]:
-        """The inputs that would hold the vehicle still."""
-        return [float(self._equilibrium(index)[INPUT]) for index in range(4)]
-
-    def _place(self, index: int, gain: Gain) -> None:
-        self.gains[index], self._rows[:, index] = gain, 0.0
-        self._rows[0, index, gain.filter, index] = gain.row
-        self._rows[1, index, gain.filter, index, WIDTH + 2 :] = gain.needed[1:]
-
-    def _outputs(self, index: int) -> Array:
-        """What the gain of an axis gives now, and at rest, without the integrator."""
-        gain = self.gains[index]
-        moving = gain.row @ self._now[gain.filter, index]
-        return np.array([moving, gain.feedback @ self._equilibrium(index)])
-
-    def _equilibrium(self, index: int) -> Array:
-        """The z of resting at the origin: the recent average, less what the motion took."""
-        gain, average = self.gains[index], self.average(index)
-        axis = gain.plant.axis
-        motion = [axis.position @ average, axis.velocity @ average, axis.acceleration @ average]
-        return average - gain.following[:, :3] @ motion
+    def _integrable(self, state: Estimate, target: Target) -> Sequence[float]:
+        """No wind-up: not against a limit, not on the ground, not while the firmware takes off."""
+        (x, y, z, yaw), directive = target.error, target.directive
+        if directive.taking_off and not self._thrust_input:
+            z = yaw = 0.0
+        if not directive.airborne:
+            return 0.0, 0.0, z if self._trims[2] < MOST_GROUND_TRIM else 0.0, 0.0
+        pairs = zip((x, y, z, yaw), state.sent.excess, strict=True)
+        return [0.0 if error * excess < -1e-9 else error for error, excess in pairs]

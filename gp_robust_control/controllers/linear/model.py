@@ -1,4 +1,4 @@
-"""What the learner knows about a vehicle, linearised at hover."""
+"""What is known of one axis of a vehicle, linearised at hover."""
 
 from typing import Annotated, Self
 
@@ -13,7 +13,7 @@ from gp_robust_control.flight.estimation.axes import (
     NOMINAL_LAG,
     Axis,
 )
-from gp_robust_control.flight.values import Document, Matrix, Value, Vector
+from gp_robust_control.flight.values import Matrix, Value, Vector
 
 
 class ChannelModel(Value):
@@ -61,13 +61,3 @@ class AxisModel(Value):
             for c in axis.channels(history)
         )
         return cls(history=history, channels=channels, problem=problem, changes=changes)
-
-
-class Model(Document):
-    """All four axes."""
-
-    stamp: float | None = None
-    """The controller's time at the newest sample; None for a model from an earlier flight."""
-    samples: Annotated[int, Field(ge=0)]
-    """Learned from so far."""
-    axes: tuple[AxisModel, AxisModel, AxisModel, AxisModel]

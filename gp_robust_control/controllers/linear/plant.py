@@ -6,15 +6,13 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.axes import INPUT, WIDTH, Axis
-from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.flight.signals import ORDERS, PERIOD
 from gp_robust_control.robust import Block, UncertainSystem, cost, ellipsoid_block
 from gp_robust_control.settings import Config
 
 CONFIDENCE = 0.99
 TIMING_DRIFT = 0.25
 """Change of the delay that every certificate must tolerate, in samples."""
-ORDERS = 6
-"""A reference is a position and its first five derivatives."""
 
 
 def cost_weights(axis: Axis, config: Config) -> tuple[float, float, float]:
@@ -37,7 +35,7 @@ class Plant:
     """
 
     def __init__(self, axis: Axis, model: AxisModel, config: Config) -> None:
-        axis = axis.behind(model.filter)
+        axis = axis.with_filter(model.filter)
         self.axis, self.model, self._config = axis, model, config
         self.channels = axis.channels(model.history, model.memory)
         if [len(c.nominal) for c in self.channels] != [len(c.slopes) for c in model.channels]:

@@ -211,7 +211,7 @@ class AxisLearner:
         rows = np.vstack([block.rows[:, index] for block in self.blocks])
         if (history, index, memory) != self._form:
             self._form = history, index, memory
-            channels = self.axis.behind(index).channels(history, memory)
+            channels = self.axis.with_filter(index).channels(history, memory)
             self.regressions = [Regression(channel) for channel in channels]
             for regression in self.regressions:
                 regression.gp.add(*regression.data(rows))

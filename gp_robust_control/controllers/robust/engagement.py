@@ -4,11 +4,11 @@ import math
 from collections import deque
 from dataclasses import replace
 
-from gp_robust_control.controllers.linear.law import Gain, LinearLaw
+from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains
 from gp_robust_control.errors import InputError
-from gp_robust_control.flight.signals import AxisStatus, Reply
+from gp_robust_control.flight.signals import AxisStatus
 from gp_robust_control.robust import check, cost
 from gp_robust_control.settings import Config
 
@@ -22,7 +22,7 @@ _NO_MODEL = "no model yet: explore"
 class Engagement:
     """Checks each certificate against the controller's own filter and cost, then switches."""
 
-    def __init__(self, config: Config, law: LinearLaw) -> None:
+    def __init__(self, config: Config, law: LinearController) -> None:
         self._config, self._law = config, law
         self.frozen = ""
         """Why no new gain is taken; empty if they are."""
@@ -43,31 +43,27 @@ class Engagement:
                 note = replace(note, certified=True, bound=gain.bound)
             elif approved is not None:
                 shadow = "shadow mode: certified but not flown; unset learning.shadow to fly it"
-                reason = shadow if self._config.learning.shadow else "engages after take-off"
+                reason = shadow if self._config.learning.shadow else "engages once it flies"
                 note = replace(note, reason=reason, bound=approved.bound)
             statuses.append(note)
         return tuple(statuses)
 
-    def offer(self, gains: Gains, now: float) -> Reply:
-        """Queue `gains` for checking, unless they are stale or for another vehicle."""
-        try:
-            gains.require(self._config)
-        except InputError as error:
-            return Reply(False, f"gains refused: {error}")
+    def offer(self, gains: Gains, now: float) -> None:
+        """Queue the axes of `gains` that are new for checking.
+
+        Raises `InputError` if it is stale.
+        """
         stamp = -math.inf if gains.stamp is None else gains.stamp
         if stamp < self._stamp:
-            return Reply(
-                False, "gains refused: older than those in use; is one synthesis too many?"
-            )
+            raise InputError("older than the gains in use; is one synthesis too many?")
         if stamp <= now + 1.0:  # a later stamp is from the clock of an earlier controller
             self._stamp = stamp
         self.samples = gains.samples
         for index, axis in enumerate(gains.axes):
-            if axis is not self.newest[index]:
+            if axis != self.newest[index]:
                 self.newest[index] = axis
                 if index not in self._waiting:
                     self._waiting.append(index)
-        return Reply(True, "the gains will be checked")
 
     def thaw(self) -> None:
         """Take new gains again, starting with the newest."""
@@ -96,7 +92,8 @@ class Engagement:
     def disengage(self) -> None:
         """Fly the baseline, and keep the approved gains for later."""
         for index, gain in enumerate(self._law.baseline):
-            self._law.switch(index, gain)
+            if self._law.gains[index] is not gain:
+                self._law.switch(index, gain)
 
     def roll_back(self, index: int, reason: str, *, changed: bool = False) -> None:
         """Return one axis to the baseline. If it `changed`, what was learned is stale."""

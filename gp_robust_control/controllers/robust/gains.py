@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from gp_robust_control.controllers.linear.model import AxisModel
-from gp_robust_control.flight.values import Document, Matrix, Value, Vector
+from gp_robust_control.flight.values import Matrix, Value, Vector
 from gp_robust_control.robust import Certificate
 
 
@@ -41,7 +41,7 @@ class AxisGains(Value):
         return self.proof is not None and self.proof.alpha >= 1.0 and not self.model.problem
 
 
-class Gains(Document):
+class Gains(Value):
     """All four axes; `stamp` and `samples` are those of the model."""
 
     stamp: float | None = None

@@ -1,11 +1,13 @@
 """The learner: samples in, models out."""
 
+from typing import Any
+
 import numpy as np
 
-from gp_robust_control.controllers.linear.model import Model
 from gp_robust_control.controllers.robust.axis_learner import BLOCK, AxisLearner, SampleBlock
+from gp_robust_control.controllers.robust.memory import Memory, SavedLearner
+from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.controllers.robust.regression import Refilter
-from gp_robust_control.controllers.saved import Memory, Snapshot
 from gp_robust_control.flight.estimation.axes import MAIN, SLOW_VELOCITY, axes_of
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.settings import Config
@@ -17,61 +19,45 @@ _CHUNK = 3200  # rows filtered at once, which bounds the memory that a long log 
 class RobustLearner:
     """Learns all four axes from a stream of `Samples`, in bounded time and memory."""
 
-    def __init__(
-        self, config: Config, snapshot: Snapshot | None = None, *, simulated: bool = False
-    ) -> None:
-        self._vehicle = config.vehicle
-        self._regressor = Refilter(config)
+    def __init__(self, config: Config) -> None:
+        self._refilter = Refilter(config)
         self.axes = [AxisLearner(axis) for axis in axes_of(config)]
         self._counts = [0, 0, 0, 0]
         self._stamp: float | None = None
-        self._backstepping = None
-        self.simulated = simulated or (snapshot is not None and snapshot.simulated)
-        """Marks the saved model as unfit for a real vehicle."""
-        if snapshot is not None:
-            snapshot.require(config)
-            self._backstepping = snapshot.backstepping
-            if snapshot.model and snapshot.memories:
-                self._counts = [snapshot.model.samples] * 4
-                for learner, memory, model in zip(
-                    self.axes, snapshot.memories, snapshot.model.axes, strict=True
-                ):
-                    learner.learn(memory.blocks())
-                    learner.model = model.model_copy(update={"changes": 0})
 
     @property
     def model(self) -> Model:
         """The newest model. Axes without data hold the prior and say so."""
         x, y, z, yaw = (learner.model for learner in self.axes)
-        return Model(
-            vehicle=self._vehicle.name,
-            kind=self._vehicle.kind,
-            stamp=self._stamp,
-            samples=max(self._counts),
-            axes=(x, y, z, yaw),
-        )
+        return Model(stamp=self._stamp, samples=max(self._counts), axes=(x, y, z, yaw))
 
-    def add(self, samples: Samples) -> Model | None:
+    def first_update(self) -> Model:
+        """What synthesis starts from: the saved model, or else the prior."""
+        return self.model
+
+    def learn(self, samples: Samples) -> Model | None:
         """Learn from a batch of any size. Returns the new model, or None if nothing changed."""
         changed = False
         for start in range(0, len(samples), _CHUNK):
             changed |= self._add(samples[start : start + _CHUNK])
         return self.model if changed else None
 
-    def snapshot(self) -> Snapshot:
-        """What `save_model` stores."""
+    def save(self) -> SavedLearner:
+        """All that it needs to go on."""
         x, y, z, yaw = (Memory.of(learner.blocks) for learner in self.axes)
-        return Snapshot(
-            vehicle=self._vehicle.name,
-            kind=self._vehicle.kind,
-            simulated=self.simulated,
-            model=self.model.model_copy(update={"stamp": None}),
-            memories=(x, y, z, yaw),
-            backstepping=self._backstepping,
-        )
+        model = self.model.model_copy(update={"stamp": None})
+        return SavedLearner(model=model, memories=(x, y, z, yaw))
+
+    def restore(self, saved: Any) -> None:
+        """Go on from what `save` returned, or raise `InputError`."""
+        parts = SavedLearner.parse(saved, "robust model")
+        self._counts = [parts.model.samples] * 4
+        for learner, memory, model in zip(self.axes, parts.memories, parts.model.axes, strict=True):
+            learner.learn(memory.blocks())
+            learner.model = model.model_copy(update={"changes": 0})
 
     def _add(self, samples: Samples) -> bool:
-        stretches = list(self._regressor.rows(samples))
+        stretches = list(self._refilter.rows(samples))
         changed = False
         for index, learner in enumerate(self.axes):
             if (changes := int(np.max(samples.changes[:, index]))) > learner.changes:

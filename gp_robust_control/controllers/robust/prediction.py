@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.model import Model
 from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.controllers.robust.regression import Refilter
 from gp_robust_control.flight.estimation.axes import INPUT, MAIN, POSITION, WIDTH, axes_of
-from gp_robust_control.flight.estimation.estimator import heading_frame
+from gp_robust_control.flight.estimation.filter_bank import heading_frame
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.settings import Config
@@ -50,7 +50,7 @@ def prediction_errors(
                     plant,
                     z[starts, plant.model.filter, index],
                     inputs[:, index],
-                    outcomes[:, index] @ plant.axis.behind(MAIN).position,
+                    outcomes[:, index] @ plant.axis.with_filter(MAIN).position,
                 )
                 for index, plant in enumerate(plants)
             ]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.estimation.estimator import Estimator
+from gp_robust_control.flight.estimation.filter_bank import FilterBank
 from gp_robust_control.flight.samples import COLUMNS, Samples
 from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.settings import Config
@@ -45,7 +45,7 @@ class Refilter:
     """Runs the controller's filter again over a stream of samples, across batches."""
 
     def __init__(self, config: Config) -> None:
-        self._estimator = Estimator(config)
+        self._estimator = FilterBank(config)
         self._held = np.empty((0, COLUMNS))  # the last valid row, and any invalid ones after it
         self._running = False
         self._unsettled = 0
@@ -54,7 +54,7 @@ class Refilter:
     def rows(self, samples: Samples) -> Iterator[Rows]:
         """The unbroken stretches in `samples`. A gap, or time that jumps, restarts the filter."""
         resumes = len(self._held) > 0
-        joined = Samples.from_array(np.vstack([self._held, samples.to_array()]))
+        joined = Samples.from_array(np.vstack([self._held, samples.to_array()]), samples.origin)
         valid = np.flatnonzero(joined.valid)
         if not len(valid):
             return

@@ -98,7 +98,7 @@ def likeliest_noise(
 
     def misfit(pair: tuple[int, float]) -> float:
         index, memory = pair
-        squares = _fit(axis.behind(index).channels(history, memory)[0], moments[index])[1]
+        squares = _fit(axis.with_filter(index).channels(history, memory)[0], moments[index])[1]
         return float(
             moments[0, -1, -1] / 2 * math.log(squares * FILTERS[index] ** _CALM)
             - _EVIDENCE * (pair == current)

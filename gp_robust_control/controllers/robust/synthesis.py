@@ -1,10 +1,13 @@
 """Synthesis: models in, gains with certificates out."""
 
+from typing import Any
+
 import numpy as np
 
-from gp_robust_control.controllers.linear.model import AxisModel, Model
+from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains, Proof
+from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
 from gp_robust_control.flight.reference.excitation import TONES
 from gp_robust_control.robust import synthesize
@@ -18,24 +21,25 @@ class Synthesizer:
         self._config = config
         self._last: list[AxisGains | None] = [None] * 4
 
-    def solve(self, model: Model) -> Gains:
-        """Gains for `model`. Raises `InputError` if it is for another vehicle."""
-        model.require(self._config)
+    def solve(self, model: Model | dict[str, Any]) -> Gains:
+        """Gains for `model`.
+
+        An axis whose model has the same value as before is not solved again.
+        """
+        model = Model.parse(model)
         x, y, z, yaw = (
             self._solve(*each)
             for each in zip(axes_of(self._config), model.axes, self._last, strict=True)
         )
         self._last = [x, y, z, yaw]
         return Gains(
-            vehicle=model.vehicle,
-            kind=model.kind,
             stamp=model.stamp,
             samples=model.samples,
             axes=(x, y, z, yaw),
         )
 
     def _solve(self, axis: Axis, model: AxisModel, last: AxisGains | None) -> AxisGains:
-        if last is not None and last.model is model:
+        if last is not None and last.model == model:
             return last
         if not model.samples:
             return AxisGains(model=model, reason=model.problem)

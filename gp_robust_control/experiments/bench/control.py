@@ -1,14 +1,13 @@
 """One control step on the figure eight, after learning."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control.experiments.bench.data import Workload, airborne
 from gp_robust_control.experiments.bench.measure import Row, peer, timed
-from gp_robust_control.flight.signals import PERIOD, ControllerName
+from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
 
 
@@ -19,7 +18,7 @@ def run(workload: Workload) -> Iterator[Row]:
     """
     parameters = peer("rotorpy.vehicles.crazyflie_params").quad_params
     rival = peer("rotorpy.controllers.quadrotor_control").SE3Control(parameters)
-    for controller in get_args(ControllerName):
+    for controller in ("robust", "backstepping", "baseline", "pid"):
         flight = airborne(controller)
         pilot, vehicle = flight.pilot, flight.vehicle
         pilot.explore(10.0)

@@ -12,12 +12,11 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.regression import Refilter
 from gp_robust_control.flight.samples import Samples
-from gp_robust_control.flight.signals import PERIOD, ControllerName
+from gp_robust_control.flight.signals import PERIOD
 from gp_robust_control.gp import SparseGP
 from gp_robust_control.jobs.autopilot import Autopilot
-from gp_robust_control.jobs.learn import require_flight, samples_of
 from gp_robust_control.jobs.lockstep import Lockstep
-from gp_robust_control.logs.diagnosis import diagnose
+from gp_robust_control.logs.diagnosis import diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.settings import Config, load_config
 from gp_robust_control.vehicles.simulator import Simulator
@@ -62,7 +61,7 @@ class Workload:
             rows.append([*flight.pose.position, *flight.pose.quaternion, *flight.step()[:4]])
             if flight.pilot.batch is not None:
                 batches.append(flight.pilot.batch.to_array())
-        return np.array(rows), Samples.from_array(np.vstack(batches))
+        return np.array(rows), Samples.from_array(np.vstack(batches), "simulated")
 
     @cached_property
     def real(self) -> list[Case]:
@@ -81,7 +80,7 @@ class Workload:
         yield from self.real
 
 
-def airborne(controller: ControllerName) -> Lockstep:
+def airborne(controller: str) -> Lockstep:
     """A simulated Crazyflie that has just taken off."""
     config = load_config("crazyflie")
     flight = Lockstep(Autopilot(config, controller), Simulator(config))
@@ -113,7 +112,7 @@ def attitude_problem(case: Case) -> Problem | None:
     None if the flight does not excite that axis.
     """
     learner = RobustLearner(case.config)
-    learner.add(case.samples)
+    learner.learn(case.samples)
     if not (found := regressions(learner)[0][0]):
         return None
     stretches = Refilter(case.config).rows(case.samples)

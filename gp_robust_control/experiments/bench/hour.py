@@ -30,7 +30,7 @@ def _fly(minutes: float) -> tuple[Array, Array, int]:
         flight.pilot.explore(EXPLORING)
         for _ in flight.seconds(length):
             spent, _ = timed(flight.step)
-            if flight.pilot.gains is not None:
+            if flight.pilot.published:
                 updates.append(spent)
         sizes.append(memory())
         certified += flight.pilot.status.certified and flight.pilot.status.mode == "flying"

@@ -6,13 +6,14 @@ hyperparameters and no gradients. Their slopes are central differences of one jo
 
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.experiments.bench.data import BATCH, Problem, Workload, attitude_problem
-from gp_robust_control.experiments.bench.measure import Row, peer, timed
+from gp_robust_control.experiments.bench.measure import MissingPeer, Row, peer, timed
 from gp_robust_control.gp import Linear, SparseGP, SquaredExponential
 
 REPEATS = 7
@@ -34,7 +35,9 @@ class _Setting(NamedTuple):
 
 def run(workload: Workload) -> Iterator[Row]:
     """Each row is against the quicker of the peers that agree with us."""
-    peers = {"GPy": (_gpy, peer("GPy")), "GPyTorch": (_gpytorch, peer("gpytorch"))}
+    peers: dict[str, Any] = {"GPy": (_gpy, peer("GPy"))}
+    with suppress(MissingPeer):  # it needs PyTorch, and has been the slower of the two
+        peers["GPyTorch"] = _gpytorch, peer("gpytorch")
     for case in workload.cases():
         if (data := attitude_problem(case)) is None:
             continue

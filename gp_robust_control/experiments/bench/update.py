@@ -60,7 +60,7 @@ def _ours(case: Case) -> tuple[float, RobustLearner, Gains]:
     learner, synthesizer = RobustLearner(case.config), Synthesizer(case.config)
 
     def update(batch: Samples) -> tuple[bool, Gains]:
-        return learner.add(batch) is not None, synthesizer.solve(learner.model)
+        return learner.learn(batch) is not None, synthesizer.solve(learner.model)
 
     # All of a flight's last 40 s go through in batches, since a real one ends in a quiet landing.
     first, times = max(len(case.samples) - 40 * BATCH, 0), []

@@ -1,30 +1,51 @@
 """The four axes: their filters, their state layout and what each GP sees.
 
-Each axis has the same state of `WIDTH` entries, filtered from poses and past commands alone:
+Each axis is filtered from its measured position y (or yaw), its measured tilt θₘ and its input u.
+With the period T, the filter predicts the position p, the velocity v, the tilt θ and its rate ω by
+the kinematics p′ = v, v′ = g θ, θ′ = ω:
 
-    POSITION, VELOCITY   a kinematic filter on the measured position (or yaw)
-    TILT, TILT_RATE      the same on the tilt, which drives VELOCITY (x and y only)
-    TILT_DRIFT           the tilt innovation, low-passed: the attitude loop's third state
-    DRIFT                the position innovation, low-passed: the unexplained acceleration
-    SLOW_VELOCITY, SLOW_TILT   the velocity and the tilt through that low-pass
-    SLOW_INPUT           the input, low-passed: real attitude loops settle with a slow tail
-    PAST ...             past inputs through the filter's own poles, newest first
+    p̄ = p + T v + g (T²/2 θ + T³/6 ω)        θ̄ = θ + T ω
+    v̄ = v + g (T θ + T²/2 ω)
 
-With z = [x; u] it obeys x⁺ = F z + L e exactly, where e holds the innovations of position and
-tilt. All that is unknown about the vehicle is how e depends on z, and the GPs learn that.
-Taking the slow parts off a GP's target and inputs leaves a white residual in a gusty wind.
+The next pose gives the innovations e₁ = y⁺ − p̄ and e₂ = θₘ⁺ − θ̄. Two alpha-beta filters, whose
+gains place their poles at the tuned frequency and damping, take them in:
+
+    POSITION   p⁺ = p̄ + α₁ e₁                                 TILT        θ⁺ = θ̄ + α₂ e₂
+    VELOCITY   v⁺ = v̄ + β₁/T e₁ + g T (1 − α₂/2) e₂           TILT_RATE   ω⁺ = ω + β₂/T e₂
+
+Height and yaw have no tilt, so θ, ω and e₂ are zero there. The other states are low-passed signals
+that let a linear model describe gusts and the on-board loop:
+
+    DRIFT           d⁺ = a d + s e₁        the acceleration that tilt does not explain is β₁ d / T²
+    SLOW_VELOCITY   vₛ⁺ = a vₛ + s v       the same low-pass, of the velocity
+    SLOW_TILT       θₛ⁺ = a θₛ + s θ       and of the tilt
+    TILT_DRIFT      c⁺ = b c + (1 − b) e₂  the attitude loop's third state
+    SLOW_INPUT      uₛ⁺ = r uₛ + (1 − r) u  real attitude loops settle with a slow tail
+    PAST ...        D(q) w⁺ = D(1) u       past inputs, newest first
+
+Here s = 1 − exp(−T · drift_frequency), a = exp(−T / MEMORIES[0]) − s, b = TILT_DRIFT_POLE and
+r = SLOW_INPUT_POLE. D is the polynomial, in the one-period delay q, of the three poles through
+which the driven innovation passes: those of the tilt filter and b, or those of the position filter
+and a.
+
+With the state x of `WIDTH` entries and z = [x; u], all of this is exactly
+
+    x⁺ = F z + L e.
+
+So all that is unknown about the vehicle is how e depends on z, and the GPs learn that. Taking the
+slow parts off a GP's target and inputs leaves a white residual in a gusty wind.
 """
 
 import cmath
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.signals import GRAVITY, PERIOD
+from gp_robust_control.flight.signals import GRAVITY, PERIOD, TYPICAL_DRAG
 from gp_robust_control.settings import Config
 
 POSITION, VELOCITY, TILT, TILT_RATE, TILT_DRIFT, DRIFT = range(6)
@@ -38,45 +59,67 @@ FILTERS = (0.5, 0.63, 0.8, 1.0)
 """The position filter runs at each of these shares of its bandwidth. Calm air and noisy poses
 favour a slow one; the learner picks the likeliest for each axis."""
 MAIN = FILTERS.index(1.0)
-"""The filter of the baseline, the supervisor and the published state."""
+"""The filter of the fallback, the supervisor and the published state."""
 MEMORIES = (3.0, 1.0, 0.4, 0.15)
 """How long a disturbance may be expected to last, s. The learner picks the likeliest."""
 
 Kind = Literal["tilt", "thrust", "climb", "yaw"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Tuning:
-    """Bandwidths in rad/s, and sizes in the units of the axis."""
+    """The constants of one kind of axis. Sizes are in the units of its input."""
 
-    filter_frequency: float
-    filter_damping: float
-    drift_frequency: float
     unit: float
     """An input that moves the vehicle clearly and gently."""
     input_gain: float
-    """Nominal acceleration for a unit of input."""
+    """A typical vehicle's acceleration for a unit of input."""
     decay: float
-    """Nominal deceleration for a unit of velocity, 1/s."""
+    """Its deceleration for a unit of velocity, 1/s."""
     gain_drift: float
     """Relative change of the input gain that every certificate must tolerate."""
+    filter_frequency: float = 14.0
+    """Of the position filter, rad/s: several times the bandwidth of any loop closed on it."""
+    filter_damping: float = 0.5
+    drift_frequency: float = 14.0
+    """Of the low-pass that gives DRIFT, rad/s."""
     memories: tuple[float, ...] = MEMORIES
-    """Yaw has only short ones: it has little torque, and cancelling a lasting disturbance
-    through a saturated motor makes it swing."""
+    """Those of `MEMORIES` that the learner may pick."""
 
 
 TUNINGS: dict[Kind, Tuning] = {
-    "tilt": Tuning(14.0, 0.5, 14.0, 0.1, GRAVITY, 0.4, 0.05),
-    "thrust": Tuning(14.0, 0.5, 14.0, 1.0, 1.0, 0.4, 0.12),
-    "climb": Tuning(14.0, 0.5, 14.0, 0.3, 3.0, 3.4, 0.12),
-    "yaw": Tuning(14.0, 0.7, 2.0, 0.45, 8.0, 8.0, 0.06, MEMORIES[2:]),
+    "tilt": Tuning(unit=0.1, input_gain=GRAVITY, decay=TYPICAL_DRAG, gain_drift=0.05),
+    "thrust": Tuning(unit=1.0, input_gain=1.0, decay=TYPICAL_DRAG, gain_drift=0.12),
+    "climb": Tuning(unit=0.3, input_gain=3.0, decay=3.4, gain_drift=0.12),
+    # Yaw has little torque. Cancelling a lasting disturbance through a saturated motor makes it
+    # swing, so its drift is followed slowly and only short memories are allowed.
+    "yaw": Tuning(
+        unit=0.45,
+        input_gain=8.0,
+        decay=8.0,
+        gain_drift=0.06,
+        filter_damping=0.7,
+        drift_frequency=2.0,
+        memories=MEMORIES[2:],
+    ),
 }
-TILT_FILTER = (22.0, 0.7)
+
+
+class SecondOrder(NamedTuple):
+    """A pair of poles."""
+
+    frequency: float
+    """rad/s"""
+    damping: float
+
+
+TILT_FILTER = SecondOrder(frequency=22.0, damping=0.7)
 TILT_DRIFT_POLE = 0.3
 SLOW_INPUT_POLE = math.exp(-5.0 * PERIOD)
-NOMINAL_ATTITUDE = (14.0, 0.8)
+NOMINAL_ATTITUDE = SecondOrder(frequency=14.0, damping=0.8)
+"""A typical vehicle's on-board attitude loop."""
 NOMINAL_LAG = 6
-"""Samples of delay."""
+"""A typical vehicle's delay, in periods."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,9 +161,11 @@ class Axis:
         F[POSITION], F[VELOCITY] = z[POSITION] + dt * z[VELOCITY], z[VELOCITY]
         L[[POSITION, VELOCITY], 0] = alpha, beta / dt
         self.position = z[POSITION] + (1 - alpha) * z[DRIFT]
-        """This and the next two are rows that read the best estimate off z."""
+        """position · z is the best estimate of the position."""
         self.velocity = z[VELOCITY] + (alpha - beta / 2) / dt * z[DRIFT]
+        """velocity · z is that of the velocity."""
         self.acceleration = z[DRIFT] / self._lag + GRAVITY * z[TILT]
+        """acceleration · z is that of the acceleration."""
 
         share = self._share = 1 - math.exp(-dt * speed * tuning.drift_frequency)
         pole = self._slow_pole = math.exp(-dt / MEMORIES[0]) - share
@@ -145,7 +190,7 @@ class Axis:
         self.predicted = F[[POSITION, TILT]]
         """(2, WIDTH + 1): the measurements that the kinematics expect next."""
 
-    def behind(self, index: int) -> "Axis":
+    def with_filter(self, index: int) -> "Axis":
         """The same axis with another of `FILTERS`. Yaw keeps one, so all share a heading."""
         return _axis(self.kind, 1.0 if self.kind == "yaw" else FILTERS[index])
 

@@ -1,137 +1,130 @@
-"""The state filter of all four axes."""
+"""The estimation stage: a tick in, an `Estimate` out, through gaps in the poses too."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.flight.estimation.axes import (
-    FILTERS,
-    INPUT,
-    MAIN,
-    POSITION,
-    SLOW_TILT,
-    SLOW_VELOCITY,
-    TILT,
-    VELOCITY,
-    WIDTH,
-    Axis,
-    axes_of,
-)
-from gp_robust_control.flight.signals import PERIOD
+from gp_robust_control.flight.estimation.axes import TILT, TILT_RATE
+from gp_robust_control.flight.estimation.dynamics import Dynamics
+from gp_robust_control.flight.estimation.estimate import Actuated, Estimate
+from gp_robust_control.flight.estimation.filter_bank import FilterBank
+from gp_robust_control.flight.estimation.poses import COAST
+from gp_robust_control.flight.estimation.sensing import Tick
+from gp_robust_control.flight.signals import PERIOD, TrueVertical
 from gp_robust_control.settings import Config
 
-Measurement = Sequence[float]
-"""x, y, z (m), yaw (rad, unwrapped), and the tilt along the room's x and y."""
-
-_MEASURED, _INNOVATION, _MOTION, _END = WIDTH + 1, WIDTH + 3, WIDTH + 5, WIDTH + 8
-
-
-def heading_frame(yaw: float | Array) -> Array:
-    """(..., 4, 4): turns x, y, z, yaw rows from the room's frame into the heading frame."""
-    cos, sin = np.cos(yaw), np.sin(yaw)
-    turn = np.zeros((*np.shape(yaw), 4, 4))
-    turn[..., 0, 0] = turn[..., 1, 1] = cos
-    turn[..., 0, 1], turn[..., 1, 0] = sin, -sin
-    turn[..., 2, 2] = turn[..., 3, 3] = 1.0
-    return turn
+LONGEST_COAST = 6 * COAST
+"""s for which a model carries the estimate. Beyond that it would only run away."""
+LONGEST_REJOIN = 2 * COAST
+"""After a longer gap than this, s, the filter starts again instead of being corrected."""
+THRUST_LEAD = 0.08
+"""Thrust is raised for the tilt expected this much later, when it arrives, s."""
+MOST_THRUST_FACTOR = 1.5
+"""That of a tilt of 48°, beyond any limit. More thrust would only speed up an upset."""
+_AVERAGE_EVERY = 4
+_AVERAGE_SHARE = 1 - math.exp(-_AVERAGE_EVERY * PERIOD / 0.8)
+"""The average is two lags of 0.8 s in series, updated every few periods."""
 
 
-def _update(axis: Axis) -> Array:
-    """[z, measured, innovations, motion] after a period, from z before it and what was measured."""
-    update = np.zeros((_END, _INNOVATION))
-    innovation = np.hstack([-axis.predicted, np.eye(2)])
-    update[:WIDTH] = np.pad(axis.F, ((0, 0), (0, 2))) + axis.L @ innovation
-    update[INPUT:_INNOVATION, INPUT:] = np.eye(3)
-    update[_INNOVATION:_MOTION] = innovation
-    motion = np.vstack([axis.position, axis.velocity, axis.acceleration])
-    update[_MOTION:] = motion[:, :WIDTH] @ update[:WIDTH]
-    return update
+def _frozen(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
 
 
 class Estimator:
-    """Runs the filters of `axes` in the room's frame. The arrays are views, one row an axis."""
+    """Runs the filters. `estimate` is the newest result, and None until the first valid pose."""
 
     def __init__(self, config: Config) -> None:
-        axes = axes_of(config)
-        update = np.array(
-            [[_update(a.behind(index)) for a in axes] for index in range(len(FILTERS))]
+        self.estimate: Estimate | None = None
+        self._bank = FilterBank(config)
+        self._thrust_input = config.vehicle.thrust_input
+        self._sent = Actuated()
+        self._vertical: TrueVertical | None = None
+        self._missed, self._unbroken = math.inf, 0
+        self._ticks = 0
+        self._half_averaged = self._average = np.zeros_like(self._bank.bank)
+
+    def step(self, tick: Tick, dynamics: Dynamics | None) -> Estimate | None:
+        """Move on one period. `dynamics` bridges a gap; it is None while the motors are off."""
+        bank, gap = self._bank, self._missed * PERIOD
+        if dynamics is None:
+            self._vertical = None
+        if tick.measurement is None:
+            self._missed, self._unbroken = self._missed + 1, 0
+            if self.estimate is None:
+                return None
+            if dynamics and gap + PERIOD < LONGEST_COAST:
+                bank.coast(dynamics.next_pose(bank.turn @ bank.bank, self._average))
+            return self._publish(tick)
+        measurement = self._righted(tick.measurement)
+        if not gap:
+            bank.update(measurement)
+        elif dynamics and gap < LONGEST_REJOIN:
+            bank.rejoin(measurement, dynamics.next_pose(bank.turn @ bank.bank, self._average), gap)
+        else:
+            bank.reset(measurement)
+        self._missed, self._unbroken = 0, self._unbroken + 1
+        return self._publish(tick)
+
+    def apply(self, sent: Actuated) -> None:
+        """Note what acts on the vehicle until the next tick."""
+        self._sent = sent
+        self._bank.apply(sent.inputs)
+
+    def restart(self) -> None:
+        """Start a flight, at rest and with no past inputs."""
+        self._bank.reset(self._measurement())
+        self._sent, self._ticks = Actuated(), 0
+
+    def straighten(self, estimate: Estimate, vertical: TrueVertical) -> Estimate:
+        """From now on, measure only the height, along `vertical`: the poses' frame is wrong."""
+        if vertical is self._vertical:
+            return estimate
+        self._vertical = vertical
+        climb = np.array([0.0, 0.0, estimate.velocity @ vertical.up, 0.0])
+        measurement = self._righted(self._measurement())
+        self._bank.reset(measurement, climb)
+        return self._publish(Tick(estimate.time, measurement, estimate.poses))
+
+    def _measurement(self) -> list[float]:
+        position, tilt = self._bank.measured.T.tolist()
+        return [*position, *tilt[:2]]
+
+    def _righted(self, measurement: list[float]) -> list[float]:
+        if self._vertical is None:
+            return measurement
+        return [*self._vertical.straightened(measurement), *measurement[3:]]
+
+    def _publish(self, tick: Tick) -> Estimate:
+        bank = self._bank
+        filters = _frozen(bank.turn @ bank.bank)
+        if not self._ticks:
+            self._half_averaged = self._average = filters
+        elif not self._ticks % _AVERAGE_EVERY:
+            half = self._half_averaged + _AVERAGE_SHARE * (filters - self._half_averaged)
+            average = self._average + _AVERAGE_SHARE * (half - self._average)
+            self._half_averaged, self._average = half, _frozen(average)
+        self._ticks += 1
+        z, measured, innovation, motion = bank.main_copy()
+        factor = None
+        if self._thrust_input:
+            (a, a_rate), (b, b_rate) = z[:2, TILT : TILT_RATE + 1].tolist()
+            coming = math.hypot(1.0, a + THRUST_LEAD * a_rate, b + THRUST_LEAD * b_rate)
+            factor = min(coming, MOST_THRUST_FACTOR)
+        self.estimate = Estimate(
+            time=tick.time,
+            fresh=tick.measurement is not None,
+            unbroken=self._unbroken * PERIOD,
+            poses=tick.health,
+            measured=measured,
+            motion=motion,
+            innovation=innovation,
+            z=z,
+            turn=_frozen(bank.turn.copy()),
+            filters=filters,
+            average=self._average,
+            thrust_factor=factor,
+            sent=self._sent,
         )
-        self._from_state = update[..., :_MEASURED].copy()
-        self._from_measured = update[..., _MEASURED:].copy()
-        self._prepared: Array | None = None
-        self._all = np.zeros((len(FILTERS), 4, _END))
-        self._columns, self._latest = self._all[..., None], np.zeros((4, 2, 1))
-        self.bank = self._all[..., : WIDTH + 1]
-        """(filters, 4, WIDTH + 1): each filter's state, and the input that `apply` gave."""
-        main = self._all[MAIN]
-        self.z = main[:, : WIDTH + 1]
-        """This and the next three are the main filter's."""
-        self.measured = main[:, _MEASURED:_INNOVATION]
-        """(4, 2): position and tilt."""
-        self.innovation = main[:, _INNOVATION:_MOTION]
-        """(4, 2): of the last update."""
-        self.motion = main[:, _MOTION:]
-        """(4, 3): the best estimates of position, velocity and acceleration."""
-        self.turn = np.eye(4)
-        """`heading_frame` of the estimated yaw."""
-
-    def reset(self, measurement: Measurement, velocity: float | Array = 0.0) -> None:
-        """Start again, in steady motion, with no past inputs."""
-        bank, self._all[:], self._prepared = self.bank, 0.0, None
-        bank[..., POSITION] = self.measured[:, 0] = self.motion[:, 0] = measurement[:4]
-        bank[:, :2, TILT] = bank[:, :2, SLOW_TILT] = self.measured[:2, 1] = measurement[4:]
-        bank[..., VELOCITY] = bank[..., SLOW_VELOCITY] = self.motion[:, 1] = velocity
-        self._face()
-
-    def apply(self, inputs: Sequence[float]) -> None:
-        """Note the input that acts until the next update, given in the heading frame."""
-        self.bank[..., INPUT], self._prepared = np.dot(inputs, self.turn), None
-
-    def prepare(self) -> Array:
-        """Do the part of the next update that needs no pose. Calling it early saves latency."""
-        if self._prepared is None:
-            self._prepared = self._from_state @ self._columns[:, :, :_MEASURED]
-        return self._prepared
-
-    def update(self, measurement: Measurement) -> None:
-        """Move on one period."""
-        self._latest[:, 0, 0], self._latest[:2, 1, 0] = measurement[:4], measurement[4:]
-        np.add(self.prepare(), self._from_measured @ self._latest, out=self._columns)
-        self._prepared = None
-        self._face()
-
-    def coast(self, expected: Array) -> None:
-        """Move on without a pose, on a model's position and tilt; (4, 2), heading frame."""
-        position, tilt = (self.turn.T @ expected).T
-        self.update([*position, *tilt[:2]])
-
-    def rejoin(self, measurement: Measurement, expected: Array, gap: float) -> None:
-        """Update after coasting for `gap` seconds: the error built up slowly, not in one period."""
-        self.coast(expected)
-        error = measurement[:4] - self.measured[:, 0]
-        self.bank[..., POSITION] += error
-        self.bank[..., [VELOCITY, SLOW_VELOCITY]] += error[:, None] / max(gap, 8 * PERIOD)
-        self.bank[:, :2, [TILT, SLOW_TILT]] += (measurement[4:] - self.measured[:2, 1])[:, None]
-        self.measured[:, 0] = self.motion[:, 0] = measurement[:4]
-
-    def run(self, measurements: Array, inputs: Array) -> Array:
-        """Filter rows of measurements (N, 6) and of the inputs that followed them (N, 4).
-
-        Returns (N, filters, 4, WIDTH + 3), in the heading frame: z before each row, then the
-        innovations that the row brought.
-        """
-        rows = np.empty((len(inputs), len(FILTERS), 4, WIDTH + 3))
-        for row, measurement, applied in zip(rows, measurements, inputs, strict=True):
-            row[..., : WIDTH + 1] = self.bank
-            self.update(measurement)
-            row[..., WIDTH + 1 :] = self._all[..., _INNOVATION:_MOTION]
-            self.apply(applied)
-        return heading_frame(rows[:, MAIN, 3, POSITION])[:, None] @ rows
-
-    def _face(self) -> None:
-        yaw, turn = self.z[3, POSITION], self.turn
-        turn[0, 0] = turn[1, 1] = math.cos(yaw)
-        turn[0, 1] = sin = math.sin(yaw)
-        turn[1, 0] = -sin
+        return self.estimate

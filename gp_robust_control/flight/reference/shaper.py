@@ -7,16 +7,16 @@ will be after those lags, so a reference within the limits passes unchanged.
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import expm
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.law import Gain
-from gp_robust_control.controllers.linear.plant import ORDERS
-from gp_robust_control.flight.signals import GRAVITY, PERIOD
+from gp_robust_control.flight.estimation.dynamics import Dynamics
+from gp_robust_control.flight.room import Room
+from gp_robust_control.flight.signals import GRAVITY, ORDERS, PERIOD
 from gp_robust_control.settings import Config
 
 ADVANCE = expm(PERIOD * np.eye(ORDERS, k=1)).T
@@ -50,7 +50,7 @@ def _limited(vector: complex, most: float) -> complex:
     return vector if abs(vector) <= most else vector * (most / abs(vector))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Pace:
     """How one leading point moves. The horizontal one is a complex number."""
 
@@ -86,8 +86,8 @@ class _Pace:
 class Shaper:
     """Shapes x and y together, height, and yaw."""
 
-    def __init__(self, config: Config, gains: Sequence[Gain]) -> None:
-        limits, room, thrust = config.limits, config.room, config.vehicle.thrust_input
+    def __init__(self, config: Config, dynamics: Dynamics) -> None:
+        limits, room, thrust = config.limits, Room(config), config.vehicle.thrust_input
         spare = min(limits.thrust - GRAVITY, 4.0)
         self._speeds = (
             limits.speed,
@@ -100,20 +100,19 @@ class Shaper:
             0.9 * (spare if thrust else limits.climb_rate),
             0.5 * limits.yaw_rate,
         )
-        self._low = [low + room.margin for low in room.low]
-        self._high = [high - room.margin for high in room.high]
+        self._low, self._high = room.inner_low, room.inner_high
         self._both = np.zeros((4, 2, ORDERS))
         self.target = self._both[:, 0]
         """Position and its derivatives for x, y, z and yaw, in the room's frame."""
         self._leads = np.zeros((4, ORDERS, 3))
-        self.adapt(gains)
+        self.adapt(dynamics)
 
-    def reset(self, place: Array) -> None:
+    def reset(self, place: ArrayLike) -> None:
         """Rest at x, y, z, yaw."""
         self.target[:] = 0.0
         self.target[:, 0] = place
 
-    def adapt(self, gains: Sequence[Gain]) -> None:
+    def adapt(self, dynamics: Dynamics) -> None:
         """Take the pace that makes a 1 m move soonest without saturating the feed-forward."""
         self._paces = []
         for group, speed, most, budget in zip(
@@ -121,14 +120,16 @@ class Shaper:
         ):
             # Without a learned model the feed-forward may be off by a half, and the vehicle
             # overshoots its target, the more the harder it brakes.
-            learned = all(gains[axis].bound is not None for axis in group)
-            peaks = np.abs(_REVERSAL @ np.array([gains[axis].needed[2:] for axis in group]).T)
+            learned = all(dynamics.axes[axis].learned for axis in group)
+            peaks = np.abs(_REVERSAL @ dynamics.feed_forward[group, 2:].T)
             usable = budget * (1.0 if learned else 0.7)
             accelerations = np.minimum(usable / peaks.max(axis=(1, 2)), 0.8 * most)
             best = np.argmin(2 / np.sqrt(accelerations) + 4 * _LAGS)
             lag, acceleration = float(_LAGS[best]), float(accelerations[best])
             braking = acceleration * (0.7 if learned else 0.3)
-            self._paces.append(_Pace(lag, speed, acceleration, braking, most))
+            self._paces.append(
+                _Pace(lag=lag, speed=speed, acceleration=acceleration, braking=braking, most=most)
+            )
             for order in range(3):
                 self._leads[group, order : order + 4, order] = 1, 3 * lag, 3 * lag**2, lag**3
 

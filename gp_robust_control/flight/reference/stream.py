@@ -3,18 +3,24 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.plant import ORDERS
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.reference.shaper import ADVANCE
-from gp_robust_control.flight.signals import PERIOD, Reference, Stick
+from gp_robust_control.flight.reference.target import reference_of
+from gp_robust_control.flight.room import Room
+from gp_robust_control.flight.signals import ORDERS, PERIOD, Reference, Stick
 from gp_robust_control.settings import Config
 
 EXTRAPOLATE = 0.15
 """A moving reference runs on for this long without an update, then holds its last position, s."""
 _PLAUSIBLE = (10.0, 60.0, 200.0, 1000.0)
 """The largest acceleration, jerk, snap and crackle that are believed."""
+_SMOOTHING = 0.02
+"""s over which derivatives that are taken from differences are smoothed."""
+_PUSH_TIME = 0.3
+"""s for which a moved stick also pushes the input, so that the vehicle answers at once."""
 _POWERS = np.maximum(np.subtract.outer(np.arange(ORDERS), np.arange(ORDERS)), 0)
 
 
@@ -22,10 +28,7 @@ class ReferenceStream:
     """Turns references and sticks into rows of a position and its derivatives, one an axis."""
 
     def __init__(self, config: Config) -> None:
-        room, limits = config.room, config.limits
-        self._low = [low + room.margin for low in room.low]
-        self._high = [high - room.margin for high in room.high]
-        self._limits = limits
+        self._room, self._limits = Room(config), config.limits
         self._rows = np.zeros((4, ORDERS))
         self._given = -math.inf
         self._pushed = [0.0] * 4
@@ -33,10 +36,9 @@ class ReferenceStream:
     @property
     def reference(self) -> Reference:
         """What is wanted now."""
-        position, velocity, acceleration, jerk = self._rows[:3, :4].T.copy()
-        return Reference(position, velocity, acceleration, jerk, float(self._rows[3, 0]))
+        return reference_of(self._rows)
 
-    def hold(self, place: Array) -> None:
+    def hold(self, place: ArrayLike) -> None:
         """Want to stay at x, y, z, yaw."""
         self._rows = np.zeros((4, ORDERS))
         self._rows[:, 0] = place
@@ -48,7 +50,7 @@ class ReferenceStream:
         try:
             if np.shape(reference.position) != (3,):
                 raise ValueError("its position is not three numbers")
-            rows[:3, 0], rows[:3, 1], rows[:3, 2], rows[:3, 3], yaw = reference
+            rows[:3, 0], rows[:3, 1], rows[:3, 2], rows[:3, 3], yaw, rows[3, 1] = reference
             rows[3, 0] = last[3, 0]
             if yaw is not None:
                 rows[3, 0] += math.remainder(yaw - last[3, 0], math.tau)
@@ -61,7 +63,7 @@ class ReferenceStream:
             now_rows, last_rows, share = (
                 rows[:3].T.tolist(),
                 last[:3].T.tolist(),
-                min(gap / 0.02, 1),
+                min(gap / _SMOOTHING, 1),
             )
             first = 4 if any(now_rows[3]) else 3 if any(now_rows[2]) else 2
             for order in range(first, min(first + 2, ORDERS)):
@@ -88,10 +90,11 @@ class ReferenceStream:
             limits.yaw_rate / 2 * turn,
         )
         goal = self._rows[:, 0] + PERIOD * np.array(velocity)
-        goal[:3] = np.clip(goal[:3], self._low, self._high)
+        goal[:3] = np.clip(goal[:3], self._room.inner_low, self._room.inner_high)
         self.hold(goal)
         self._pushed = [
-            old + PERIOD / 0.3 * (new - old) for new, old in zip(stick, self._pushed, strict=True)
+            old + PERIOD / _PUSH_TIME * (new - old)
+            for new, old in zip(stick, self._pushed, strict=True)
         ]
         return [new - old for new, old in zip(stick, self._pushed, strict=True)]
 

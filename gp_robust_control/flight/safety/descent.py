@@ -13,6 +13,14 @@ GROWTH = 0.08
 """The deficit grows by this each second, until it outweighs any gust or error of the hover trim."""
 FADE = 1.0
 """Seconds over which the thrust goes to zero at the end."""
+BASE_TIME, TIME_PER_METRE = 4.0, 2.5
+"""s that a descent at a held sink rate is given. Under thrust the rate is unsure, so it
+gets twice."""
+
+
+def blind_duration(config: Config, height: float) -> float:
+    """Seconds until the motors are off. Thrust that is left on the ground does no harm there."""
+    return (2 if config.vehicle.thrust_input else 1) * (BASE_TIME + TIME_PER_METRE * max(height, 0))
 
 
 class BlindDescent:
@@ -26,8 +34,7 @@ class BlindDescent:
         self._hover = hover
         self._thrust_input = config.vehicle.thrust_input
         self._change = max(-2.5, min(1.5, -SINK_RATE - climb))
-        # What thrust is left when it reaches the ground early does no harm there.
-        self.duration = (2 if self._thrust_input else 1) * (4.0 + 2.5 * max(height, 0.0))
+        self.duration = blind_duration(config, height)
         """Seconds until the motors are off."""
 
     def command(self, elapsed: float) -> Command:

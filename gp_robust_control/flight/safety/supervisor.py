@@ -1,57 +1,70 @@
-"""The flight modes, and the escalation from hover to landing to motors off."""
+"""The supervisor stage: an estimate in, a `Directive` out. Nothing else changes the mode."""
 
 import logging
-import math
 
-import numpy as np
-
-from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.plant import ORDERS
-from gp_robust_control.flight.estimation.estimator import Estimator
-from gp_robust_control.flight.estimation.sensing import COAST, Sensing
-from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Remedy
-from gp_robust_control.flight.signals import PERIOD, Health, Mode, Reply
+from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.estimation.poses import COAST
+from gp_robust_control.flight.estimation.sensing import PoseHealth
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.room import Room
+from gp_robust_control.flight.safety.descent import blind_duration
+from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Remedy, unhealthy
+from gp_robust_control.flight.safety.phases import TRANSITIONS, UNSTEERED, Event, FlightPhase
+from gp_robust_control.flight.safety.takeoff import Takeoff, takeoff_refusal
+from gp_robust_control.flight.safety.touchdown import NEAR, Touchdown
+from gp_robust_control.flight.signals import (
+    PERIOD,
+    Action,
+    BlindStart,
+    Directive,
+    Health,
+    Place,
+    Reply,
+)
 from gp_robust_control.settings import Config
 
 LOG = logging.getLogger("gp_robust_control")
-SINK_RATE = 0.4
-LIFTED = 0.04
-"""Height above the start at which the vehicle counts as airborne, m."""
+
+LANDING_RATE = 0.4
+"""m/s: gentle on the airframe, and quickly through the ground effect."""
 CALM = 3.0
 """Seconds of hover after a hazard before references count again."""
-_EVERY = 4
-"""Periods between looks for a hazard."""
+LONGEST_TROUBLE, MOST_TROUBLES = 2.0, 3
+"""It lands if hovering has not ended a hazard within this many s, or after this many hazards."""
+GAP_ON_GROUND = COAST / 4
+"""s without poses before lift-off. Cutting the motors costs nothing there."""
+RECOVERY = COAST / 2
+"""s of unbroken poses after which a blind descent trusts them again: the filter has settled."""
+RUN_ON = 0.2
+"""A stop is aimed this many s ahead along the velocity, so that the vehicle need not turn back."""
+LOOK_EVERY = 4
+"""Periods between looks for a hazard. Twenty looks a second are quicker than any vehicle."""
 
 
 class Supervisor:
-    """Owns the mode. It decides; `Pilot` acts on its attributes."""
+    """The state machine of `phases`, and the decisions that drive it."""
 
-    def __init__(self, config: Config, sensing: Sensing, estimator: Estimator) -> None:
-        self._config, self._sensing, self._estimator = config, sensing, estimator
-        self.hazards = Hazards(config)
-        self.mode: Mode = "idle"
+    _takeoff: Takeoff
+    _touchdown: Touchdown
+    _hazards: Hazards
+    _estimate: Estimate
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._room = config, Room(config)
+        self._phase = FlightPhase.IDLE
         self.reason = ""
+        """The last action or refusal."""
         self.health = Health()
-        self.killed = False
-        self.lifted = False
-        self.level = False
-        """Land without steering."""
-        self.blind = False
-        """Land without poses."""
-        self.goal: Array | None = None
-        """(4, ORDERS): where to fly in place of the user's reference."""
-        self.interventions = 0
-        """Rises whenever learned control must give way to the baseline."""
-        self.start = np.zeros(4)
-        self._up: Array | None = None
-        self._dropped = False
-        self._ticks = self._since = self._stalled = 0
-        self._troubled = self._calm_at = self._strikes = 0
+        self._place: Place = (0.0, 0.0, 0.0, 0.0)
+        self._blind: BlindStart | None = None
+        self._alarm = ""
+        self._ticks = self._troubles = 0
+        self._troubled = self._calm_at = 0.0
 
     @property
-    def active(self) -> bool:
-        """Whether the motors run."""
-        return self.mode in ("takeoff", "flying", "landing")
+    def phase(self) -> FlightPhase:
+        """Where the state machine is."""
+        return self._phase
 
     def note(self, reason: str) -> None:
         """Publish and log what happened."""
@@ -59,195 +72,156 @@ class Supervisor:
             LOG.warning(reason)
         self.reason = reason
 
-    def takeoff(self) -> Reply:
-        """Start the motors if everything is in order."""
-        if self.active:
-            return Reply(False, f"take-off refused: the mode is {self.mode}")
-        if refusal := self._unfit():
+    def takeoff(self, estimate: Estimate | None, poses: PoseHealth, obstacle: str = "") -> Reply:
+        """Start the motors if everything is in order. `obstacle` is the caller's own objection."""
+        if self._phase.action != Action.OFF:
+            return Reply(False, f"take-off refused: the mode is {self._phase.mode}")
+        if self._phase == FlightPhase.KILLED:
+            obstacle = "after an emergency stop, restart the vehicle and the controller"
+        refusal = obstacle or takeoff_refusal(self._room, estimate, poses, self.health)
+        if refusal or estimate is None:
             self.note(f"take-off refused: {refusal}")
             return Reply(False, self.reason)
-        self.start = self._estimator.measured[:, 0].copy()
-        room, goal = self._config.room, self.start.copy()
-        goal[2] = min(goal[2] + self._config.limits.takeoff_height, room.high[2] - room.margin)
-        self.lifted = self.level = self.blind = self._dropped = False
-        self._up, self.hazards = None, Hazards(self._config)
-        self.reason, self._troubled, self._strikes = "", 0, 0
-        self._enter("takeoff", goal)
+        self._takeoff, self._hazards = Takeoff(self._config, estimate), Hazards(self._config)
+        self._estimate, self._place = estimate, self._takeoff.goal
+        self.reason, self._alarm, self._troubled, self._troubles = "", "", 0.0, 0
+        self._fire(Event.TAKE_OFF)
         return Reply(True, "taking off")
 
     def land(self) -> Reply:
         """Stop, and descend."""
-        if not self.active:
+        if self._phase.action == Action.OFF:
             return Reply(False, "not in the air")
-        if self.mode != "landing":
-            self._enter("landing", self._stopping_place())
+        self._fire(Event.LAND)
         return Reply(True, "landing")
 
     def stop(self) -> Reply:
         """Cut the motors for good."""
-        self.killed, self.mode = True, "stopped"
+        self._fire(Event.KILL)
         self.note("emergency stop: restart the vehicle and the controller to fly again")
         return Reply(True, self.reason)
 
-    def finish(self, mode: Mode) -> None:
-        """The flight is over."""
-        self.mode, self.lifted, self.blind = mode, False, False
+    def give_up(self, reason: str) -> None:
+        """Come down on neither the poses nor a controller."""
+        self._fire(Event.STEERING_HARMS, f"landing level: {reason}")
+        self._fire(Event.POSES_LOST)
 
-    def regain(self) -> None:
-        """Poses are back during a blind descent: finish it under control."""
-        self.blind = False
-        self._enter("landing", self._stopping_place())
-
-    def watch(self, target: Array) -> None:
-        """One period in the air."""
+    def step(self, estimate: Estimate, target: Target) -> Directive:
+        """Decide on one period with the motors running. `target` is that of the period before."""
+        self._estimate = estimate
         self._ticks += 1
-        sensing = self._sensing
-        if sensing.age > COAST / 4 and not self.lifted:
-            self._respond(Hazard(Remedy.MOTORS_OFF, sensing.fault or "the poses have gaps"))
+        self._watch_poses(estimate)
+        if self._phase == FlightPhase.SPOOLING and self._takeoff.lifted(estimate):
+            self._fire(Event.LIFT_OFF)
+        if self._phase.action == Action.LAND:
+            x, y, z, yaw = self._place
+            self._place = (x, y, z - LANDING_RATE * PERIOD, yaw)
+            if self._touchdown.sensed(estimate, target):
+                self._fire(Event.TOUCHDOWN)
+        if not self._ticks % LOOK_EVERY and self._phase.action not in (
+            Action.LAND_BLIND,
+            Action.OFF,
+        ):
+            self._look(estimate, target)
+        directive, self._alarm = self.directive, ""
+        return directive
+
+    @property
+    def directive(self) -> Directive:
+        """What the present phase asks for."""
+        phase = self._phase
+        if phase.action == Action.OFF:
+            return Directive(Action.OFF, airborne=False)
+        return Directive(
+            action=phase.action,
+            place=self._place,
+            sink_rate=LANDING_RATE if phase.action == Action.LAND else 0.0,
+            taking_off=phase.mode == "takeoff",
+            airborne=phase != FlightPhase.SPOOLING,
+            steer=phase not in UNSTEERED,
+            alarm=self._alarm,
+            blind=self._blind if phase.action == Action.LAND_BLIND else None,
+            true_vertical=self._takeoff.true_vertical,
+        )
+
+    def _fire(self, event: Event, reason: str = "", *, alarm: bool = False) -> bool:
+        """The only writer of the phase. If `event` changes it, `reason` is noted."""
+        before, after = self._phase, TRANSITIONS[event].get(self._phase)
+        if after is None:
+            return False
+        if after.action != before.action and Action.OFF not in (before.action, after.action):
+            self._place = self._stopping_place()
+        if after.action == Action.LAND and before.action != Action.LAND:
+            self._touchdown = Touchdown(self._takeoff.start, self._room.floor)
+        if after.action == Action.LAND_BLIND and before.action != Action.LAND_BLIND:
+            height, climb, _ = self._estimate.motion[2].tolist()
+            ground = min(self._takeoff.start[2], self._room.floor + NEAR)
+            self._blind = BlindStart(self._estimate.time, height - ground, climb)
+        self._phase = after
+        if reason:
+            self.note(reason)
+        if alarm:
+            self._alarm = reason
+        return True
+
+    def _stopping_place(self) -> Place:
+        room, motion = self._room, self._estimate.motion
+        x, y, z, yaw = (motion[:, 0] + RUN_ON * motion[:, 1]).tolist()
+        if vertical := self._takeoff.true_vertical:
+            if self._phase.mode == "takeoff":  # just found, so the estimate is in the wrong frame
+                x, y, z = vertical.straightened((x, y, z))
+        elif self._phase == FlightPhase.SPOOLING:
+            return x, y, z, yaw
+        low, high = room.inner_low, room.inner_high
+        return min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1]), min(z, high[2]), yaw
+
+    def _watch_poses(self, estimate: Estimate) -> None:
+        age, fault = estimate.poses
+        if self._phase == FlightPhase.SPOOLING and age > GAP_ON_GROUND:
+            self._fire(Event.CUT, f"motors off: {fault or 'the poses have gaps'}")
+        elif age > COAST:
+            self._fire(Event.POSES_LOST, f"landing: {fault or 'the poses had a long gap'}")
+        elif estimate.unbroken > RECOVERY:
+            self._fire(Event.POSES_BACK)
+        if self._phase.action == Action.LAND_BLIND and self._blind:
+            began, height, _ = self._blind
+            if estimate.time - began >= blind_duration(self._config, height):
+                self._fire(Event.CUT)
+
+    def _look(self, estimate: Estimate, target: Target) -> None:
+        if self._phase.mode == "takeoff":
+            lifted = self._phase == FlightPhase.CLIMBING
+            if hazard := self._takeoff.hazard(estimate, target, lifted=lifted):
+                self._respond(hazard)
+                return
+            if self._takeoff.arrived(estimate):
+                self._fire(Event.ARRIVAL)
+        if trouble := unhealthy(self.health):
+            self._respond(Hazard(Remedy.LAND, trouble, suspect=False))
+        if estimate.poses.fault:
             return
-        if sensing.age > COAST and not self.blind:
-            self._respond(Hazard(Remedy.LAND, sensing.fault or "the poses had a long gap", False))
-            self.blind = True
-        if self.blind:
-            return
-        height = self._estimator.motion[2, 0] - self.start[2]
-        self.lifted |= height > LIFTED
-        if self.mode == "landing":
-            self._descend(target, height)
-        if self._ticks % _EVERY or not self.active:
-            return
-        if self.mode == "takeoff":
-            self._climb(target)
-        if trouble := self._unhealthy():
-            self._respond(Hazard(Remedy.LAND, trouble, False))
-        if not sensing.fault and (hazard := self.hazards.find(self._estimator, target, _EVERY)):
+        if hazard := self._hazards.find(estimate, target, LOOK_EVERY * PERIOD):
             self._respond(hazard)
-        elif self.mode == "flying" and self._ticks > self._calm_at:
-            self.goal, self._troubled = None, 0
-
-    def _enter(self, mode: Mode, place: Array) -> None:
-        self.mode, self._since, self._stalled = mode, self._ticks, 0
-        self.goal = np.zeros((4, ORDERS))
-        self.goal[:, 0] = place
-
-    def _stopping_place(self) -> Array:
-        room, motion = self._config.room, self._estimator.motion
-        place = motion[:, 0] + 0.2 * motion[:, 1]
-        if self.lifted:
-            place[:2] = np.maximum(place[:2], np.add(room.low[:2], room.margin))
-            place[:3] = np.minimum(place[:3], np.subtract(room.high, room.margin))
-        return place
+        elif self._phase.mode == "flying" and estimate.time > self._calm_at:
+            self._troubled = 0.0
+            self._fire(Event.CALM)
 
     def _respond(self, hazard: Hazard) -> None:
-        response = hazard.response
-        if response == Remedy.HOVER:
-            self._troubled += _EVERY
-            self._calm_at = self._ticks + round(CALM / PERIOD)
-            first = self._troubled == _EVERY
-            self._strikes += first
-            if self._troubled * PERIOD > 2.0 or self._strikes > 3:
-                response = Remedy.LAND
-            elif first and self.mode == "flying":
-                self.interventions += 1
-                self._enter("flying", self._stopping_place())
-                self.note(f"hovering on the baseline: {hazard.reason}")
-        if response == Remedy.MOTORS_OFF:
-            self.finish("stopped")
-            self.note(f"motors off: {hazard.reason}")
-        elif response == Remedy.LAND_LEVEL and not self.level:
-            self.level = True
-            self.blind |= not self._config.vehicle.thrust_input  # its firmware holds a sink rate
-            self.interventions += 1
-            self.land()
-            self.note(f"landing level: {hazard.reason}")
-        elif response == Remedy.LAND and self.mode != "landing":
-            self.interventions += hazard.suspect
-            self.land()
-            self.note(f"landing: {hazard.reason}")
-
-    def righted(self, measurement: list[float]) -> list[float]:
-        """The measurement, or its height along the true vertical once the frame proved wrong."""
-        if self._up is None or not self.active:
-            return measurement
-        height = float((measurement[:3] - self.start[:3]) @ self._up)
-        return [*self.start[:2], self.start[2] + height, *measurement[3:]]
-
-    def _climb(self, target: Array) -> None:
-        assert self.goal is not None
-        position, velocity, acceleration = self._estimator.motion[:3].T
-        elapsed = (self._ticks - self._since) * PERIOD
-        patience = 4.0 if self._config.vehicle.thrust_input else 8.0
-        moved = position - self.start[:3]
-        distance = math.hypot(*moved)
-        up = moved / max(distance, 1e-9)
-        speed = float(velocity @ up)
-        # Under thrust a light vehicle runs ahead in height, which is no fault.
-        astray = (position - target[:3, 0])[
-            : 2 if self._config.vehicle.thrust_input or self._dropped else 3
-        ]
-        # Only a drop is this quick: a simulator has started it in mid-air, with its motors off.
-        self._dropped |= elapsed < 0.22 and velocity[2] < -0.6
-        self.lifted |= self._dropped
-        if (
-            not self._dropped
-            and distance > 0.4
-            and up[2] < 0.5
-            and speed > 0.5
-            and acceleration @ up > -1.0
-        ):
-            # It surely went up, so that is the direction to land along.
-            self._up, self.lifted = up, True
-            raw = [*self._estimator.measured[:, 0], *self._estimator.measured[:2, 1]]
-            self._estimator.reset(self.righted(raw), np.array([0.0, 0.0, speed, 0.0]))
-            self._respond(Hazard(Remedy.LAND_LEVEL, "it moved but did not rise: make z point up"))
-        elif distance > 0.5 and speed > 1.1 and math.hypot(*astray) > 0.45:
-            self._respond(
-                Hazard(Remedy.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
-            )
-        elif not self.lifted and elapsed > patience:
-            reason = "no lift-off: check vehicle.mass, the propellers and the pose"
-            self._respond(Hazard(Remedy.MOTORS_OFF, reason))
-        elif self.lifted and (
-            (abs(position[2] - self.goal[2, 0]) < 0.08 and abs(velocity[2]) < 0.25)
-            or elapsed > 2 * patience
-        ):
-            self.mode, self.goal = "flying", None
-
-    def _descend(self, target: Array, height: float) -> None:
-        assert self.goal is not None
-        (x, y, z, _), velocity, _ = self._estimator.motion.T.tolist()
-        self.goal = self.goal.copy()
-        self.goal[2, :2] = self.goal[2, 0] - SINK_RATE * PERIOD, -SINK_RATE
-        # It may have taken off from a table: away from the start, only the floor is sure.
-        floor = self._config.room.low[2]
-        known = self.start[2] < floor + 0.15 or math.dist((x, y), self.start[:2]) < 0.15
-        down = (known and height < LIFTED) or z < floor + LIFTED
-        resting = z - target[2, 0] > 0.2 and abs(velocity[2]) < 0.06
-        self._stalled = self._stalled + 1 if resting else 0
-        if down or self._stalled * PERIOD > 1.0:
-            self.finish("idle")
-
-    def _unhealthy(self) -> str:
-        health = self.health
-        if not health.link:
-            return health.fault or "the link to the vehicle is down: check the radio and the power"
-        return health.fault or ("the battery is low: change it" if health.battery_low else "")
-
-    def _unfit(self) -> str:
-        if self.killed:
-            return "after an emergency stop, restart the vehicle and the controller"
-        if self._sensing.age > 0.1:
-            return self._sensing.fault or "the poses have gaps: run gp-robust check"
-        position, tilt = self._estimator.measured.T.tolist()
-        room = self._config.room
-        if self.hazards.clearance(position) < room.margin / 2 or position[2] < room.low[2] - 0.3:
-            x, y, z, _ = position
-            return (
-                f"({x:.2f}, {y:.2f}, {z:.2f}) is not well inside the room: check room.low and "
-                "room.high, and that poses are in metres with z up"
-            )
-        if math.hypot(*tilt) > 0.3:
-            return (
-                "the vehicle is not level: check that poses are z-up and the body's axes are right"
-            )
-        return self._unhealthy()
+        remedy, reason, suspect = hazard
+        if remedy == Remedy.HOVER:
+            self._troubles += not self._troubled
+            self._troubled += LOOK_EVERY * PERIOD
+            self._calm_at = self._estimate.time + CALM
+            if self._troubled > LONGEST_TROUBLE or self._troubles > MOST_TROUBLES:
+                remedy = Remedy.LAND
+        match remedy:
+            case Remedy.HOVER:
+                self._fire(Event.TROUBLE, f"hovering: {reason}", alarm=True)
+            case Remedy.LAND:
+                self._fire(Event.LAND, f"landing: {reason}", alarm=suspect)
+            case Remedy.LAND_LEVEL:
+                changed = self._fire(Event.STEERING_HARMS, f"landing level: {reason}", alarm=True)
+                if changed and not self._config.vehicle.thrust_input:
+                    self._fire(Event.POSES_LOST)  # its firmware holds a sink rate without them
+            case Remedy.MOTORS_OFF:
+                self._fire(Event.CUT, f"motors off: {reason}")

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 import pytest
-from flights import KINDS, feed, hovering, learned
+from flights import KINDS, feed, hovering, learned, model_in
 
 from gp_robust_control import Autopilot, Reference, load_config
+from gp_robust_control.controllers.documents import seal
 from gp_robust_control.controllers.robust.axis_learner import BLOCK, CAPACITY
-from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.synthesis import Synthesizer
-from gp_robust_control.controllers.saved import load_model, save_model
+from gp_robust_control.controllers.saved import load_model, plain, save_model
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.trial import Flight
@@ -21,11 +21,21 @@ from gp_robust_control.settings import updated
 HERE = Reference((0.0, 0.0, 1.0))
 
 
+def settling(flight):
+    """Seconds until a 1 m step stays within 5 %, on average: a single one depends on its gusts."""
+    times = []
+    for goal in (1.0, 0.0, -1.0, 0.0):
+        places = feed(flight, 6.0, reference=Reference((goal, 0.0, 1.0)))
+        times.append(np.flatnonzero(np.abs(places[:, 0] - goal) > 0.05)[-1] / 80)
+    return np.mean(times)
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_the_learned_gain_costs_less_than_the_baseline(kind):
+def test_the_learned_gain_costs_less_and_settles_sooner_than_the_baseline(kind):
     ours, baseline = hovering(kind), hovering(kind, "baseline")
     assert ours.pilot.status.certified
     assert ours.cost() < 0.5 * baseline.cost()
+    assert settling(ours) < min(2.0, settling(baseline))
 
 
 @pytest.mark.parametrize(
@@ -58,18 +68,22 @@ def test_the_history_follows_the_delay():
         flight = Flight(updated(load_config("crazyflie"), simulator={"delay": delay}), "robust")
         flight.pilot.explore(8.0)
         flight.fly(8.0)
-        assert all(axis.history > delay * 80 + 1 for axis in flight.pilot.learner.model.axes)
+        assert all(
+            axis.history > delay * 80 + 1 for axis in flight.pilot.learners["robust"].model.axes
+        )
         delays.append([axis.delay for axis in flight.pilot.status.axes])
-        histories.append(flight.pilot.learner.model.axes[0].history)
+        histories.append(flight.pilot.learners["robust"].model.axes[0].history)
     assert np.diff(delays, axis=0) == pytest.approx(0.05, abs=0.01)
     assert histories[0] < histories[1] < histories[2]
 
 
 def test_hovering_and_a_steady_figure_teach_nothing_and_say_so():
     flight = Flight(vehicle(1, 0), "robust")
+    flight.fly(5.0, HERE)
+    from_the_climb = flight.pilot.status.samples  # its end is motion with an outside cause
     flight.fly(120.0, HERE)
     status = flight.pilot.status
-    assert status.samples <= BLOCK and not status.certified
+    assert (status.samples, status.certified) == (from_the_climb, False)
     assert all("explore" in axis.reason for axis in status.axes)
     for t in flight.seconds(60.0):
         c, s = math.cos(1.2 * t), math.sin(1.2 * t)
@@ -95,7 +109,7 @@ def test_memory_is_bounded():
     flight.pilot.explore(60.0)
     flight.fly(60.0)
     assert flight.pilot.status.samples > CAPACITY * BLOCK
-    assert {len(axis.blocks) for axis in flight.pilot.learner.axes} == {CAPACITY}
+    assert {len(axis.blocks) for axis in flight.pilot.learners["robust"].axes} == {CAPACITY}
     assert flight.pilot.status.certified
 
 
@@ -107,10 +121,10 @@ def test_repeated_samples_add_no_certainty():
         batches += [flight.pilot.batch] if flight.pilot.batch else []
     learner = RobustLearner(flight.config)
     for batch in batches:
-        learner.add(batch)
+        learner.learn(batch)
     once = learner.model
     for batch in batches * 3:
-        learner.add(batch)
+        learner.learn(batch)
     assert learner.model.samples == once.samples > 400
 
 
@@ -129,6 +143,7 @@ def test_after_a_change_the_height_holds_and_the_axis_is_relearned(change):
         heights.append(flight.simulator.truth.position[2])
         reasons.add(flight.pilot.status.reason)
     assert np.abs(np.subtract(heights, 1)).max() < 0.2
+    # The fan's gusts are over seven times the usual, and move a 10 s mean by a centimetre.
     assert np.mean(heights[-800:]) == pytest.approx(1.0, abs=0.02 if change == "fan" else 0.005)
     assert any("relearning" in reason for reason in reasons)
     assert flight.pilot.status.certified
@@ -144,7 +159,7 @@ def test_the_monitor_rolls_back_a_gain_that_a_longer_delay_has_made_unstable():
     assert "rolled back: the cost was" in flight.pilot.status.reason
     assert np.abs(places - (0, 0, 1)).max() < 0.5
     assert flight.flying
-    for truth, gain in zip(flight.truths, flight.pilot.control.law.gains, strict=True):
+    for truth, gain in zip(flight.truths, flight.gains, strict=True):
         assert truth.loop(gain).decay > 0
 
 
@@ -189,40 +204,59 @@ def spoiled(gains, **changes):
 
 def test_the_controller_believes_only_what_it_has_checked():
     config = load_config("crazyflie")
-    good = Gains.from_json(Synthesizer(config).solve(learned("crazyflie").model).to_json())
+    good = Synthesizer(config).solve(model_in(learned("crazyflie")))
     proof, x = good.axes[0].proof, good.axes[0]
     other_layout = x.model_copy(update={"model": x.model.model_copy(update={"history": 20})})
     flight = Flight(config, "robust")
+
+    def offer(gains, sender=config):
+        return flight.pilot.offer("robust", seal(gains, sender, "simulated"))
+
     for bad in (
         spoiled(good, K=3 * proof.K),
         spoiled(good, bound=0.9 * proof.bound),
         spoiled(good, Q=proof.Q[:-1]),
         good.model_copy(update={"axes": (other_layout, *good.axes[1:])}),
     ):
-        flight.pilot.offer(bad)
+        offer(bad)
         flight.fly(0.1)
         assert not flight.pilot.status.axes[0].certified
         assert "certificate refused" in flight.pilot.status.axes[0].reason
-    assert (
-        "named 'other'" in flight.pilot.offer(good.model_copy(update={"vehicle": "other"})).message
-    )
-    assert flight.pilot.offer(good.model_copy(update={"stamp": 1.0})).accepted
-    assert "older" in flight.pilot.offer(good.model_copy(update={"stamp": 0.5})).message
+    assert "named 'other'" in offer(good, updated(config, vehicle={"name": "other"})).message
+    assert offer(good.model_copy(update={"stamp": 1.0})).accepted
+    assert "older" in offer(good.model_copy(update={"stamp": 0.5})).message
+    whole = seal(good, config, "simulated")
+    empty = seal({}, config, "simulated")
+    for text in ("", "[]", "{}", empty, whole[:-9], whole.replace('"format":2', '"format":3')):
+        assert "not a valid gains" in flight.pilot.offer("robust", text, "gains").message
     flight.fly(0.1)
     assert flight.pilot.status.certified
-    for text in ("", "{}", good.to_json()[:-9], good.to_json().replace('"format":1', '"format":2')):
-        with pytest.raises(InputError, match="not a valid gains"):
-            Gains.from_json(text)
+
+
+def test_an_axis_is_solved_and_checked_again_only_when_its_value_has_changed():
+    config, synthesizer = load_config("crazyflie"), Synthesizer(load_config("crazyflie"))
+    model = plain(model_in(learned("crazyflie")))
+    first = synthesizer.solve(plain(model))
+    model["axes"][2]["channels"][0]["slopes"][0] *= 1.01
+    second = synthesizer.solve(plain(model))
+    assert [a is b for a, b in zip(first.axes, second.axes, strict=True)] == [1, 1, 0, 1]
+
+    flight, in_use = Flight(config, "robust"), []
+    for gains in (first, second):
+        flight.pilot.offer("robust", seal(gains, config, "simulated"))
+        flight.fly(0.1)
+        in_use.append(list(flight.gains))
+    assert [a is b for a, b in zip(*in_use, strict=True)] == [1, 1, 0, 1]
 
 
 def test_a_saved_model_flies_after_a_battery_swap_and_goes_on_learning(tmp_path):
     save_model(tmp_path / "model.json", learned("crazyflie"))
     config = updated(load_config("crazyflie"), simulator={"mass_ratio": 1.0, "seed": 5})
     flight = Flight(config, "robust", load_model(tmp_path / "model.json", config))
+    assert flight.pilot.status.samples == model_in(learned("crazyflie")).samples
     flight.fly(10.0)
     before = flight.pilot.status
     assert before.certified
-    assert before.samples >= learned("crazyflie").model.samples
     flight.pilot.explore(5.0)
     flight.fly(6.0)
     assert flight.pilot.status.samples > before.samples + 300
@@ -236,17 +270,15 @@ def test_a_damaged_or_foreign_model_is_refused(tmp_path):
     with pytest.raises(InputError, match="named 'crazyflie', not for the 'ardrone'"):
         Autopilot(load_config("ardrone"), model=path)
     text = path.read_text()
-    save_model(path, learned("crazyflie").model_copy(update={"simulated": True}))
-    assert Autopilot(config, model=path).learner.snapshot().simulated
     with pytest.raises(InputError, match="learned in simulation"):
         load_model(path, config, hardware=True)
     for damaged, cause in (
         (text[: len(text) // 2], "not a valid"),
         (text.replace('"hover":', '"hover":1', 1).replace(":1-", ":-1"), "checksum|not a valid"),
-        (text.replace('"format":1', '"format":9', 1), "upgrade"),
+        (text.replace('"format":2', '"format":9', 1), "upgrade"),
     ):
         path.write_text(damaged)
         with pytest.raises(InputError, match=cause):
             load_model(path, config)
-    with pytest.raises(InputError, match="missing"):
+    with pytest.raises(InputError, match=r"missing\.json"):
         load_model(tmp_path / "missing.json", config)

@@ -5,8 +5,9 @@ import pytest
 from scipy import signal
 
 from gp_robust_control import Autopilot, Reference, load_config
-from gp_robust_control.controllers.backstepping.controller import BacksteppingController
+from gp_robust_control.controllers.backstepping.learner import BacksteppingLearner
 from gp_robust_control.controllers.backstepping.response import BATCH, LEARNED, SPAN, Identifier
+from gp_robust_control.controllers.saved import plain
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.flight.signals import PERIOD
@@ -23,7 +24,7 @@ class Flight:
     def __init__(self, config, model=None, rate=80):
         self.pilot = Autopilot(config, "backstepping", model)
         self.vehicle, self.rate = Simulator(config), rate
-        self.law = self.pilot.control.other
+        self.law = self.pilot.controllers["backstepping"]
         self.pilot.takeoff()
         self.fly(4, lambda t: None)
         self.hover(1)
@@ -43,7 +44,7 @@ class Flight:
 
     def eight(self, **options):
         error = rms(self.fly(EIGHT_DURATION, figure_eight, **options))
-        assert (self.pilot.status.mode, self.pilot.control.barred) == ("flying", "")
+        assert (self.pilot.status.mode, self.pilot.status.controller) == ("flying", "backstepping")
         return error
 
     def explore(self):
@@ -106,9 +107,13 @@ def test_the_gp_learns_the_drag_and_its_bound_covers_the_flight():
 
     errors = flight.fly(EIGHT_DURATION, noting)
     assert rms(errors) < 0.5 * without.eight()
-    assert (np.abs(errors) < bounds).mean() > 0.9  # two standard deviations, on one flight
+    # Two standard deviations cover 95 % in the long run. Errors last for about half a second,
+    # so one
+    # lap holds some 60 independent ones, and its share is only good to 3 %. The bound is the live
+    # one, because it depends on the velocity.
+    assert (np.abs(errors) < bounds).mean() > 0.9
     assert np.max(bounds) < 0.1
-    assert flight.law.airs[0].at(0.0)[1] == pytest.approx(0.4 - 0.9, abs=0.1)
+    assert flight.law.knowledge.axes[0].drag.at(0.0)[1] == pytest.approx(0.4 - 0.9, abs=0.1)
     assert not flight.pilot.status.certified
 
 
@@ -124,9 +129,9 @@ def test_corners_of_the_fleet_from_no_data(kind, true):
 def test_a_long_hover_teaches_no_response_and_points_stay_capped():
     flight = Flight(updated(CRAZYFLIE, backstepping={"max_points": 20})).explore()
     flight.hover(2)
-    responses = list(flight.law.responses)
+    responses = [axis.response for axis in flight.law.knowledge.axes]
     assert rms(flight.hover(60)) < 0.02
-    assert flight.law.responses == responses
+    assert [axis.response for axis in flight.law.knowledge.axes] == responses
     assert flight.pilot.status.events > 3 * flight.pilot.status.samples == 60
 
 
@@ -147,9 +152,9 @@ def test_other_pose_rates_and_dropouts(rate):
 def test_nothing_is_learned_when_frozen():
     flight = Flight(CRAZYFLIE)
     flight.pilot.freeze()
-    before = flight.law.dump()
+    before = flight.pilot.snapshot()
     flight.eight()
-    assert flight.law.dump() == before
+    assert flight.pilot.snapshot() == before
 
 
 def test_a_saved_model_flies_better_at_once_and_yields_to_a_changed_vehicle(tmp_path):
@@ -157,8 +162,8 @@ def test_a_saved_model_flies_better_at_once_and_yields_to_a_changed_vehicle(tmp_
     first = Flight(config)
     from_nothing = first.eight()
     first.pilot.save(tmp_path / "model.json")
-    assert Autopilot(config, "backstepping", tmp_path / "model.json").control.other.dump() == (
-        first.law.dump()
+    assert Autopilot(config, "backstepping", tmp_path / "model.json").snapshot() == (
+        first.pilot.snapshot()
     )
     assert Flight(config, tmp_path / "model.json").eight() < 0.5 * from_nothing
 
@@ -178,10 +183,10 @@ def test_a_saved_model_flies_better_at_once_and_yields_to_a_changed_vehicle(tmp_
     ],
 )
 def test_a_damaged_model_is_refused_and_nothing_changes(key, value):
-    law = BacksteppingController(CRAZYFLIE)
-    damaged = law.dump()
+    learner = BacksteppingLearner(CRAZYFLIE)
+    damaged = plain(learner.save())
     damaged["axes"][0]["noise"] = 0.5
     damaged["axes"][2][key] = value
     with pytest.raises(InputError, match="not a valid backstepping model"):
-        law.load(damaged)
-    assert law.dump() == BacksteppingController(CRAZYFLIE).dump()
+        learner.restore(damaged)
+    assert learner.save() == BacksteppingLearner(CRAZYFLIE).save()

@@ -1,1 +1,0 @@
-"""From a reference and the state to a command."""
