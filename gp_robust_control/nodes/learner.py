@@ -34,10 +34,10 @@ class LearnerNode(GraphNode):
         self._unsaved = False
         self._saved = Reply(True, "not yet")
         self._saved_at = time.monotonic()
-        self._publishers = {}
+        self._outputs = {}
         for plugin in find_all(self.options.controller):
             if plugin.learner:
-                self._publishers[plugin.name] = wire.publisher(self, topics.model_of(plugin.name))
+                self._outputs[plugin.name] = wire.publisher(self, topics.model_of(plugin.name))
                 self._publish(plugin.name, self._host.add(plugin))
                 self.listen(wire.for_learner(plugin.name), partial(self._on_message, plugin.name))
         self.listen(topics.SAMPLES, self._on_samples)
@@ -77,7 +77,7 @@ class LearnerNode(GraphNode):
     def _publish(self, name: str, update: str | None) -> None:
         if update is not None:
             self._models += 1
-            self._publishers[name].publish(String(data=update))
+            self._outputs[name].publish(String(data=update))
 
     def _save(self) -> Reply:
         self._saved_at = time.monotonic()

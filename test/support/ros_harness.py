@@ -55,7 +55,7 @@ class Flight(Client):
         self.runner = Runner([n for n in self.nodes.values() if n.name not in without], self._log)
         self.processes = self.runner.processes
 
-        super().__init__(f"test_{self.out.name}", self.namespace)
+        super().__init__(f"test_{self.out.name}", self.namespace, self._no_node_has_crashed)
         self.seen = defaultdict(list)
         self.diagnostics = {}
         for topic in (*WATCHED, *watch):
@@ -121,6 +121,9 @@ class Flight(Client):
         reply = self.request(service)
         assert reply.accepted == accepted, reply.message
         return reply.message
+
+    def _no_node_has_crashed(self):
+        assert all(process.poll() != 1 for process in self.processes.values()), self.log
 
     def _note(self, topic, message):
         self.seen[topic].append((time.monotonic(), message))
