@@ -13,3 +13,7 @@
     room:
       low: [-2.0, -2.0, 0.0]
       high: [2.0, 2.0, 2.5]
+    simulator:
+      estimator_rate: 0.4  # the stock firmware's complementary filter
+    baseline:
+      estimator_rate: 0.4  # set 0 with a Kalman estimator that is given poses

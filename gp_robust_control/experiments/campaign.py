@@ -3,8 +3,11 @@
 import json
 import logging
 import math
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -16,13 +19,31 @@ from gp_robust_control.experiments.trial import Outcome, run_trial
 from gp_robust_control.flight.safety.supervisor import LOG
 
 
-def _trial(seed: int, index: int, controller: str, hover: float) -> Outcome:
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without the supervisor's log: a campaign's changes are meant to cause rollbacks."""
     level = LOG.level
-    LOG.setLevel(logging.ERROR)  # the changes are meant to cause rollbacks
+    LOG.setLevel(logging.ERROR)
     try:
-        return run_trial(vehicle(seed, index), controller, hover)
+        yield
     finally:
         LOG.setLevel(level)
+
+
+def figures_table(title: str, figures: dict[str, float]) -> str:
+    """A Markdown table."""
+    rows = [(k, str(v) if isinstance(v, int) else f"{v:.4g}") for k, v in figures.items()]
+    return markdown((title, "value"), rows)
+
+
+def strict_json(values: dict[str, Any]) -> str:
+    """JSON in which what is infinite is null."""
+    return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _: None), indent=1)
+
+
+def _trial(seed: int, index: int, controller: str, hover: float) -> Outcome:
+    with quietly():
+        return run_trial(vehicle(seed, index), controller, hover)
 
 
 def _median(values: Iterable[float]) -> float:
@@ -31,19 +52,23 @@ def _median(values: Iterable[float]) -> float:
 
 @dataclass(frozen=True)
 class Campaign:
-    """The outcome of each vehicle of the fleet `seed`, in order."""
+    """The outcome of each vehicle of the clean fleet `seed`, in order."""
 
     seed: int
     controller: str
     hover: float
+    indices: tuple[int, ...]
     outcomes: tuple[Outcome, ...]
 
     @classmethod
-    def run(cls, count: int, seed: int, controller: str, hover: float, jobs: int) -> "Campaign":
-        """Fly `count` vehicles on joblib's current backend."""
-        trials = (delayed(_trial)(seed, index, controller, hover) for index in range(count))
+    def run(
+        cls, indices: Sequence[int], seed: int, controller: str, hover: float, jobs: int
+    ) -> "Campaign":
+        """Fly these vehicles on joblib's current backend."""
+        trials = (delayed(_trial)(seed, index, controller, hover) for index in indices)
         outcomes = Parallel(jobs, return_as="generator", batch_size=1)(trials)
-        return cls(seed, controller, hover, tuple(tqdm(outcomes, total=count, unit="vehicle")))
+        flown = tuple(tqdm(outcomes, total=len(indices), unit="vehicle"))
+        return cls(seed, controller, hover, tuple(indices), flown)
 
     @property
     def safe(self) -> bool:
@@ -69,6 +94,8 @@ class Campaign:
                 / max(engaged, 1),
                 "samples to certify, median": _median(after),
                 "samples to certify, worst": max(after),
+                "delay margin, median ms": 1e3 * _median(each.delay_margin for each in outcomes),
+                "delay margin, worst ms": 1e3 * min(each.delay_margin for each in outcomes),
             }
             for name in first.costs:
                 label = f"cost over LQG's, median: {name}{' samples' if name.isdigit() else ''}"
@@ -95,14 +122,18 @@ class Campaign:
         return figures
 
     def summary(self) -> str:
-        """A Markdown table."""
-        rows = [
-            (name, str(value) if isinstance(value, int) else f"{value:.4g}")
-            for name, value in self.figures().items()
+        """A Markdown table, and how to repeat each failure."""
+        title = f"{self.controller}, simulated clean fleet {self.seed}"
+        words = (
+            f"--seed {self.seed} --controller {shlex.quote(self.controller)} --hover {self.hover:g}"
+        )
+        failed = [
+            f"FAILED: gp-robust campaign --fleet clean {words} --only {index}"
+            for index, each in zip(self.indices, self.outcomes, strict=True)
+            if each.crashed or each.left_room or each.unstable
         ]
-        return markdown((f"{self.controller}, simulated fleet {self.seed}", "value"), rows)
+        return "\n".join([figures_table(title, self.figures()), *failed])
 
     def to_json(self) -> str:
-        """The figures and every outcome. What is infinite is null."""
-        text = json.dumps({"figures": self.figures(), **asdict(self)})
-        return json.dumps(json.loads(text, parse_constant=lambda _: None), indent=1)
+        """The figures and every outcome."""
+        return strict_json({"figures": self.figures(), **asdict(self)})

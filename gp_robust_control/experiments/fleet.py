@@ -1,4 +1,4 @@
-"""Seeded random vehicles."""
+"""The clean fleet: seeded random vehicles that are linear, and have a true attitude on board."""
 
 import itertools
 import math
@@ -34,10 +34,12 @@ def vehicle(seed: int, index: int) -> Config:
         load_config(("crazyflie", "ardrone")[index % 2]),
         simulator={
             **true,
+            "estimator_rate": 0.0,
             "wind": (speed * math.cos(bearing), speed * math.sin(bearing), 0.0),
             "trim": random.uniform(-0.03, 0.03, 3).tolist(),
             "seed": int(random.integers(2**31)),
         },
+        baseline={"estimator_rate": 0.0},
         learning={"seed": int(random.integers(2**31))},
     )
 

@@ -23,6 +23,8 @@ CHECKPOINTS = (1500, 3000)
 """Numbers of samples at which the cost is compared with LQG's."""
 HARD_LANDING = 1.5
 """m/s"""
+MOST_MARGIN = 24
+"""Periods of extra delay that are tried."""
 _HOLD = Reference(CENTRE)
 
 
@@ -40,6 +42,8 @@ class Outcome:
     within_bound: int = 0
     certified_after: int | None = None
     """Periods of exploring until all axes were certified."""
+    delay_margin: float = 0.0
+    """The extra delay that the gains in use after exploring tolerate on every axis, s."""
     costs: dict[str, float] = field(default_factory=dict)
     eights: dict[str, float] = field(default_factory=dict)
     """The rms error on the figure eight, by controller; inf if it could not fly it."""
@@ -108,6 +112,16 @@ class Flight(Lockstep):
         return float(
             np.dot(weights, costs) / np.dot(weights, [t.optimal_cost for t in self.truths])
         )
+
+    def delay_margin(self) -> float:
+        """The most extra delay, in whole periods, with which all gains in use stay stable, s."""
+        true = self.config.simulator
+        for periods in range(1, MOST_MARGIN):
+            later = updated(self.config, simulator={"delay": true.delay + periods * PERIOD})
+            pairs = zip(axes_of(later), self.gains, strict=True)
+            if any(Truth(axis, later).loop(gain).decay <= 0 for axis, gain in pairs):
+                break
+        return (periods - 1) * PERIOD
 
     def eight(self, settle: float) -> float:
         """Hover for `settle` seconds, then fly the figure eight."""
@@ -193,3 +207,4 @@ def _explore(flight: Flight) -> None:
             outcome.certified_after = count
         if count in CHECKPOINTS:
             outcome.costs[str(count)] = flight.cost()
+    outcome.delay_margin = flight.delay_margin()

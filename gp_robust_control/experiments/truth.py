@@ -15,17 +15,25 @@ from gp_robust_control.flight.signals import GRAVITY, PERIOD
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.onboard import CLIMB_INTEGRAL_TIME
 
+_STATES = 7
+
 
 def _continuous(axis: Axis, config: Config, thrust_scale: float) -> Array:
-    """[A B] over position, velocity, motor, two on-board states, gust and the input."""
+    """[A B] over position, velocity, motor, two on-board states, gust, the error of
+    the on-board tilt estimate, and the input."""
     true = config.simulator
-    _, velocity, motor, first, second, gust, u = np.eye(7)
-    push = thrust_scale / true.mass_ratio * motor + true.drag * (gust - velocity)
-    inner = [-first, -second]  # unused, unless set below
+    _, velocity, motor, first, second, gust, misjudged, u = np.eye(_STATES + 1)
+    push = thrust_scale / true.mass_ratio * (1 + true.thrust_bend) * motor + true.drag * (
+        gust - velocity
+    )
+    inner, estimator = [-first, -second], -misjudged  # unused, unless set below
     if axis.kind == "tilt":  # first and second are the tilt and its rate
         stiffness, known_lag = true.attitude_frequency**2, true.lag_compensation * true.motor_lag
         damping = 2 * true.attitude_damping * true.attitude_frequency
-        demand = stiffness * (true.attitude_gain * u - first - known_lag * second)
+        demand = stiffness * (true.attitude_gain * u - first - misjudged - known_lag * second)
+        if true.estimator_rate:
+            felt = true.drag * (velocity - gust) / GRAVITY
+            estimator = true.estimator_rate * (felt - first - misjudged)
         demand -= damping * (second + known_lag * motor)
         push, inner = GRAVITY * first + true.drag * (gust - velocity), [second, motor]
     elif axis.kind == "climb":  # first is the on-board integrator
@@ -36,7 +44,7 @@ def _continuous(axis: Axis, config: Config, thrust_scale: float) -> Array:
     else:
         demand = u
     lag = (demand - motor) / true.motor_lag
-    return np.array([velocity, push, lag, *inner, -gust / true.gust_time])
+    return np.array([velocity, push, lag, *inner, -gust / true.gust_time, estimator])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +82,14 @@ class Truth:
 
     def __init__(self, axis: Axis, config: Config, thrust_scale: float = 1.0) -> None:
         true = config.simulator
-        rates = np.vstack([_continuous(axis, config, thrust_scale), np.zeros(7)])
-        whole, part = divmod(true.delay, PERIOD)
+        rates = np.vstack([_continuous(axis, config, thrust_scale), np.zeros(_STATES + 1)])
+        whole, part = divmod(true.delay + true.pose_delay + true.delay_jitter / 2, PERIOD)
         early, late = expm(rates * part), expm(rates * (PERIOD - part))
-        n = 6 + int(whole) + 1
+        m, n = _STATES, _STATES + int(whole) + 1
         step = np.zeros((n, n + 1))  # over [vehicle, oldest to newest past input, input]
-        step[:6, :6] = late[:6, :6] @ early[:6, :6]
-        step[:6, 6], step[:6, 7] = late[:6, :6] @ early[:6, 6], late[:6, 6]
-        step[6:, 7:] = np.eye(n - 6)
+        step[:m, :m] = late[:m, :m] @ early[:m, :m]
+        step[:m, m], step[:m, m + 1] = late[:m, :m] @ early[:m, m], late[:m, m]
+        step[m:, m + 1 :] = np.eye(n - m)
         self.A, self.B = step[:, :n], step[:, n]
         self.C = np.eye(n)[[0, 3]]
         self._gusts = (

@@ -2,10 +2,12 @@
 
 import math
 
+from gp_robust_control.flight.estimation.axes import INPUT, MAIN
 from gp_robust_control.flight.estimation.dynamics import Dynamics
 from gp_robust_control.flight.estimation.estimate import Actuated, Estimate
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.safety.descent import BlindDescent
+from gp_robust_control.flight.safety.support import Support
 from gp_robust_control.flight.signals import (
     GRAVITY,
     NO_INPUTS,
@@ -19,8 +21,6 @@ from gp_robust_control.settings import Config
 
 LEAST_THRUST = 2.5
 """Below this the on-board loop has too little to steer with, m/s²."""
-TAKEOFF_TILT = 0.2
-"""Enough against a wind, and gentle if a sign turns out to be wrong."""
 DEAD_RECKONING = 1.5
 """Seconds of a blind descent during which a model is good enough to brake on."""
 UNDO_RATE = 4.0
@@ -41,11 +41,12 @@ class Actuation:
         self._config, self._limits = config, config.limits
         self._tilt = math.tan(config.limits.tilt)
         self._impulse = 0j
+        self._support = Support(config)
         self._descent: tuple[BlindStart, BlindDescent] | None = None
 
     def restart(self, estimate: Estimate) -> Actuated:
         """Start a flight. Returns its first command, which is level and carries the weight."""
-        self._impulse = 0j
+        self._impulse, self._support = 0j, Support(self._config)
         return Actuated(self._level(estimate).command_for(NO_INPUTS))
 
     def step(
@@ -61,9 +62,14 @@ class Actuation:
         if not directive.steer:
             (forward, left), yaw_rate = self._undoing(estimate), 0.0
         elif directive.taking_off:
-            forward, left = _within(forward, left, TAKEOFF_TILT)
+            forward, left = _within(forward, left, directive.most_tilt)
         asked = (forward, left, vertical, yaw_rate)
-        limited = self._limited(asked, estimate)
+        least = self._support.least_vertical(estimate, target)
+        if self._support.held(estimate, bounded=directive.flying and vertical < least):
+            # Steering against a hand would wind up a tilt that flings it away once it is let go.
+            forward, left = estimate.average[MAIN, :2, INPUT].tolist()
+        vertical = min(max(vertical, least), directive.most_vertical)
+        limited = self._limited((forward, left, vertical, yaw_rate), estimate)
         command = estimate.command_for(limited)
         if directive.blind:
             command = self._blind(command, estimate, target, dynamics)
@@ -108,6 +114,7 @@ class Actuation:
         assert start is not None
         if self._descent is None or self._descent[0] is not start:
             forward, left, vertical, _ = dynamics.hover(estimate.average)
+            vertical = vertical if start.hover is None else start.hover
             trim = (forward, left) if target.directive.steer else (0.0, 0.0)
             level = self._level(estimate)
             still = level.command_for(self._limited((*trim, vertical, 0.0), level))

@@ -2,15 +2,18 @@
 
 import math
 
-from gp_robust_control.flight.signals import Quaternion
+from gp_robust_control.flight.signals import Quaternion, Triple
 
 _FLAT = 0.05  # keeps the tilt of a vehicle on its side finite
 
 
 def yaw_and_tilt(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
     """The ZYX yaw of a quaternion of about unit length, and its tilt along the room's x and y."""
-    upright = max(w * w + z * z - x * x - y * y, _FLAT)
+    upright = w * w + z * z - x * x - y * y
     yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    if upright < _FLAT:  # on its side or over: the steepest tilt, even if it is level upside down
+        way = math.atan2(y * z - w * x, x * z + w * y)
+        return yaw, math.cos(way) / _FLAT, math.sin(way) / _FLAT
     return yaw, 2 * (x * z + w * y) / upright, 2 * (y * z - w * x) / upright
 
 
@@ -35,4 +38,20 @@ def quaternion_of(yaw: float, forward: float, left: float) -> Quaternion:
         cr * sp * cy + sr * cp * sy,
         cr * cp * sy - sr * sp * cy,
         cr * cp * cy + sr * sp * sy,
+    )
+
+
+def rotated(quaternion: Quaternion, vector: Triple) -> Triple:
+    """`vector` turned by `quaternion`; unturned if that is no rotation, so NaN does not spread."""
+    x, y, z, w = quaternion
+    norm = x * x + y * y + z * z + w * w
+    if not 0.25 < norm < 4:
+        return vector
+    a, b, c = vector
+    tx, ty, tz = y * c - z * b, z * a - x * c, x * b - y * a
+    k = 2 / norm
+    return (
+        a + k * (w * tx + y * tz - z * ty),
+        b + k * (w * ty + z * tx - x * tz),
+        c + k * (w * tz + x * ty - y * tx),
     )

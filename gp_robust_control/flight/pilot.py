@@ -30,7 +30,6 @@ from gp_robust_control.flight.safety.phases import FlightPhase
 from gp_robust_control.flight.safety.supervisor import Supervisor
 from gp_robust_control.flight.samples import (
     BATCH,
-    GROUND_EFFECT,
     QUICK_BATCH,
     SampleBuffer,
     Samples,
@@ -77,7 +76,7 @@ class Pilot:
         self._samples = SampleBuffer(origin)
         self._time_limit = time_limit
         self._sent = Actuated()
-        self._t = self._ground = -math.inf
+        self._t = -math.inf
 
     def step(
         self,
@@ -98,8 +97,11 @@ class Pilot:
             stamp,
             last.motion[:3, 1].tolist() if last else (0.0, 0.0, 0.0),
             running=running,
-            airborne=running and phase != FlightPhase.SPOOLING,
+            airborne=phase.action not in (Action.OFF, Action.LAND)
+            and phase != FlightPhase.SPOOLING,
         )
+        if running and self._sensing.clock.stopped:
+            self._supervisor.note("the clock stands still: counting the poses instead")
         if reference is not None:
             self.follow(reference)
         for tick in ticks:
@@ -131,9 +133,7 @@ class Pilot:
             actuated = actuated._replace(command=self._sent.command, inputs=self._sent.inputs)
         self._sent = actuated
         self._estimator.apply(actuated)
-        clear = directive.airborne and estimate.motion[2, 0] > self._ground + GROUND_EFFECT
-        usable = clear and self._phase.mode != "landing" and not self._sensing.clock.repeating
-        self._samples.add(tick, actuated, usable=usable)
+        self._samples.add(tick, actuated, usable=directive.clear and self._phase.mode != "landing")
 
     def tend(self) -> dict[str, Any]:
         """Let the controllers do what can wait. Returns their messages to their learners, by name.
@@ -200,11 +200,12 @@ class Pilot:
         estimate = self._estimator.estimate
         reply = self._supervisor.takeoff(estimate, self._sensing.health, obstacle)
         if reply.accepted and estimate:
-            self._ground = estimate.measured.item(2, 0)
             self._estimator.restart()
             self._planner.restart(estimate, self._supervisor.directive)
             self._selector.restart()
             self._sent = self._actuation.restart(estimate)
+            if self._selector.selected.fault:
+                self._supervisor.note(self._selector.barred)
         return reply
 
     def land(self) -> Reply:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gp_robust_control.arrays import Array
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.estimate import Actuated
-from gp_robust_control.flight.estimation.sensing import LONGEST_GAP, Tick
+from gp_robust_control.flight.estimation.sensing import Tick
 from gp_robust_control.flight.geometry import tilt_of, yaw_and_tilt
 from gp_robust_control.flight.signals import GRAVITY, PERIOD, Origin
 from gp_robust_control.settings import Config
@@ -20,8 +20,8 @@ BATCH = 80
 """Samples sent to a learner at once: a second's worth."""
 QUICK_BATCH = BATCH // 8
 """The same while the flight waits for a certificate, which then comes sooner."""
-GROUND_EFFECT = 0.15
-"""m above the start within which the ground disturbs the air too much to learn."""
+LONGEST_LOG_GAP = 0.1
+"""s between the poses of a log that are still interpolated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class Samples:
         kept = np.flatnonzero(
             valid & np.isfinite(np.hstack([position, quaternion, commands])).all(1)
         )
-        breaks = (np.diff(kept) > 4) | (np.diff(t[kept]) > 2 * LONGEST_GAP)
+        breaks = (np.diff(kept) > 4) | (np.diff(t[kept]) > LONGEST_LOG_GAP)
         stretches = [np.empty((0, COLUMNS))]
         for rows in np.split(kept, np.flatnonzero(breaks) + 1):
             if len(rows) < 2:

@@ -1,5 +1,6 @@
 """The values that cross the controller's boundary. Everything is SI and REP-103."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
@@ -158,6 +159,8 @@ class BlindStart(NamedTuple):
     time: float
     height: float
     climb: float
+    hover: float | None = None
+    """The vertical input that carries the weight, if the flight so far does not show it."""
 
 
 class TrueVertical(NamedTuple):
@@ -184,6 +187,12 @@ class Directive(NamedTuple):
     airborne: bool = True
     steer: bool = True
     """False on the ground, and where steering does harm: then only the height is controlled."""
+    most_tilt: float = math.inf
+    """A limit below the config's."""
+    most_vertical: float = math.inf
+    """The same for the vertical input."""
+    clear: bool = False
+    """Whether it is far enough above every known surface for its flight to be learned from."""
     alarm: str = ""
     """For one period: why the controller in charge must give way to the fallback at once."""
     blind: BlindStart | None = None

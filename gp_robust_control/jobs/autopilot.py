@@ -16,6 +16,7 @@ from gp_robust_control.controllers.saved import Snapshot, load_model, save_model
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.poses import COAST
 from gp_robust_control.flight.pilot import require_exploring_time
+from gp_robust_control.flight.safety.takeoff import WATCH, falling
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import Command, Origin, Reference, Reply
 from gp_robust_control.settings import Config
@@ -97,11 +98,11 @@ class Autopilot(PluggedPilot):
         return super().switch(plugin.name)
 
     def takeoff(self, obstacle: str = "") -> Reply:
-        """Climb to `limits.takeoff_height` above the start. It waits for the first pose."""
+        """Climb to `limits.takeoff_height` above the start. It waits for the first poses."""
         return self._when_posed(partial(super().takeoff, obstacle))
 
     def explore(self, seconds: float) -> Reply:
-        """See `Pilot.explore`. It waits for the first pose."""
+        """See `Pilot.explore`. It waits for the first poses."""
         require_exploring_time(seconds)
         return self._when_posed(partial(super().explore, seconds))
 
@@ -127,20 +128,25 @@ class Autopilot(PluggedPilot):
         """Store `snapshot()`, atomically."""
         save_model(path, self.snapshot())
 
+    def _poses_are_known(self) -> bool:
+        """Whether a take-off can be judged. One that a simulator starts in mid-air cannot wait."""
+        estimate = self._estimator.estimate
+        return estimate is not None and (self._sensing.health.watched >= WATCH or falling(estimate))
+
     def _when_posed(self, request: Callable[[], Reply]) -> Reply:
-        if self.state is not None:
+        if self._poses_are_known() and not self._waiting:
             return request()
         self._waiting.append(request)
-        return Reply(True, "waiting for the first pose")
+        return Reply(True, "waiting for the first poses")
 
     def _serve_waiting(self, posed: bool, reference: Reference | None) -> None:
-        """At the first valid pose.
+        """Once the poses are known.
 
         If poses come but stay invalid, a take-off is refused with why.
         """
         now = self._sensing.now
         self._posed_since = min(self._posed_since, now if posed else math.inf)
-        if self.state is None and now - self._posed_since <= COAST:
+        if not self._poses_are_known() and now - self._posed_since <= COAST:
             return
         requests, self._waiting, self._posed_since = self._waiting, [], math.inf
         for request in requests:

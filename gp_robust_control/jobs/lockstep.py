@@ -7,6 +7,7 @@ from gp_robust_control.jobs.autopilot import Autopilot
 from gp_robust_control.jobs.mission import Mission
 from gp_robust_control.logs import topics
 from gp_robust_control.logs.recording import FlightRecorder
+from gp_robust_control.vehicles.cameras import NO_POSE
 from gp_robust_control.vehicles.interface import SimulatedVehicle
 
 
@@ -17,9 +18,14 @@ class Lockstep:
         self.pilot, self.vehicle, self.period = pilot, vehicle, period
         self.pose = vehicle.advance(period)
 
+    @property
+    def stamp(self) -> float | None:
+        """When `pose` was taken."""
+        return self.vehicle.cameras.stamp
+
     def step(self, reference: Reference | None = None) -> Command:
         """Answer the newest pose, and let the vehicle fly until the next."""
-        command = self.pilot.step(self.vehicle.time, *self.pose, reference)
+        command = self.pilot.step(self.vehicle.time, *self.pose, reference, stamp=self.stamp)
         self.vehicle.send(command)
         self.pose = self.vehicle.advance(self.period)
         return command
@@ -43,7 +49,8 @@ def fly_mission(flight: Lockstep, mission: Mission, recorder: FlightRecorder) ->
         elif order.request:
             getattr(pilot, order.request)()
         recorder.phase(t, order.phase)
-        recorder.pose(t, flight.pose)
+        if flight.pose is not NO_POSE:
+            recorder.pose(t, flight.pose)
         recorder.command(t, flight.step(order.reference))
         if state := pilot.state:
             recorder.state(t, state)

@@ -4,6 +4,7 @@ import math
 import time
 from typing import Any
 
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
@@ -14,6 +15,7 @@ from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import wire
 from gp_robust_control.nodes.base import ERROR, OK, WARN, Diagnosis, GraphNode
 from gp_robust_control.nodes.graph import SHUTDOWN_TIME
+from gp_robust_control.vehicles.cameras import NO_POSE
 from gp_robust_control.vehicles.gazebo import GazeboVehicle
 from gp_robust_control.vehicles.interface import Vehicle
 from gp_robust_control.vehicles.simulator import Simulator
@@ -106,7 +108,9 @@ class Bridge(GraphNode):
             raise InputError(f"it is for '{message.header.frame_id}', not '{self.command_frame}'")
         if self.real and abs(time.time() - wire.seconds(message.header.stamp)) > MAX_AGE:
             raise InputError(f"its stamp is over {MAX_AGE} s from this computer's clock")
-        if self._unanswered and message.header.stamp == self._pose.header.stamp:
+        if self._unanswered and wire.seconds(message.header.stamp) >= wire.seconds(
+            self._pose.header.stamp
+        ):
             self._unanswered, self._answered_at = False, time.monotonic()
         command = messages.command_of(message.twist)
         if command.motors != Motors.KILL:
@@ -128,11 +132,14 @@ class Bridge(GraphNode):
 
     def _advance(self, world: Simulator | GazeboVehicle, late: float) -> None:
         pose = world.advance(PERIOD)
-        messages.fill_pose(self._pose.pose, pose)
-        stamp = round(world.time * 1e9) if self._ticks else time.time_ns() - round(late * 1e9)
-        messages.fill_header(self._pose, stamp, messages.SIMULATED_FRAME)
+        now = round(world.time * 1e9) if self._ticks else time.time_ns() - round(late * 1e9)
         if self._ticks:
-            self._unanswered = not self.stopping or not world.on_ground
-            self._ticks.publish(Clock(clock=self._pose.header.stamp))
+            self._ticks.publish(Clock(clock=Time(sec=now // 10**9, nanosec=now % 10**9)))
+        if pose is NO_POSE:
+            return
+        taken = max(now - round((world.time - world.cameras.stamp) * 1e9), 0)
+        messages.fill_pose(self._pose.pose, pose)
+        messages.fill_header(self._pose, taken, messages.SIMULATED_FRAME)
+        self._unanswered = bool(self._ticks) and not (self.stopping and world.on_ground)
         self._poses.publish(self._pose)
         self._watchdog.see(world.time, *pose)

@@ -149,7 +149,10 @@ class ControllerNode(GraphNode):
             self._trajectory.at(now * 1e-9) if self._trajectory else self._goal,
             None,
         )
-        command = self._pilot.step(self.steady_time(), position, quaternion, asked, stamp=stamp)
+        t = self.steady_time()
+        if stamp is not None:
+            stamp += t - now * 1e-9  # onto the same clock, so that the pose's age shows
+        command = self._pilot.step(t, position, quaternion, asked, stamp=stamp)
         messages.fill_header(self._command, now, self.command_frame)
         messages.fill_command(self._command.twist, command)
         self._send[topics.COMMAND](self._command)

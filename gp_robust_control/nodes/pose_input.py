@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.geometry import rotated
 from gp_robust_control.flight.signals import Pose, Quaternion, Triple
 from gp_robust_control.settings import Config
 from gp_robust_control.settings.inputs import PoseSettings
@@ -72,24 +73,8 @@ class PoseReader:
         if p.x == p.y == p.z == 0:  # how Vicon drivers report an occlusion
             return Pose((0.0, 0.0, 0.0), (x, y, z, w))
         ox, oy, oz = self._settings.origin
-        dx, dy, dz = _rotated((x, y, z, w), self._settings.marker_offset)
+        dx, dy, dz = rotated((x, y, z, w), self._settings.marker_offset)
         return Pose((px + ox - dx, py + oy - dy, pz + oz - dz), (x, y, z, w))
-
-
-def _rotated(quaternion: Quaternion, vector: Triple) -> Triple:
-    """`vector` turned by `quaternion`; unturned if that is no rotation, so NaN does not spread."""
-    x, y, z, w = quaternion
-    norm = x * x + y * y + z * z + w * w
-    if not 0.25 < norm < 4:
-        return vector
-    a, b, c = vector
-    tx, ty, tz = y * c - z * b, z * a - x * c, x * b - y * a
-    k = 2 / norm
-    return (
-        a + k * (w * tx + y * tz - z * ty),
-        b + k * (w * ty + z * tx - x * tz),
-        c + k * (w * tz + x * ty - y * tx),
-    )
 
 
 def subscribe_poses(

@@ -9,6 +9,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.estimation.sensing import latency_of
 from gp_robust_control.flight.signals import Quaternion, Triple
 from gp_robust_control.logs import topics
 from gp_robust_control.logs.messages import SIMULATED_FRAME
@@ -27,13 +28,17 @@ IN_HAND = 0.4
 class _Listener:
     def __init__(self, node: Node, config: Config) -> None:
         self._rows: list[tuple[float, ...]] = []
+        self._clock = node.get_clock()
+        self.latency = 0.0
+        """How old the poses of the last recording were on arrival, by their stamps, s."""
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         poses = subscribe_poses(node, config, self._receive, ignore_frame=SIMULATED_FRAME)
         self.topic = poses.topic_name
 
-    def _receive(self, position: Triple, quaternion: Quaternion, _: float) -> None:
-        self._rows.append((time.monotonic(), *position, *quaternion))
+    def _receive(self, position: Triple, quaternion: Quaternion, stamp: float) -> None:
+        arrival = 1e-9 * self._clock.now().nanoseconds
+        self._rows.append((time.monotonic(), *position, *quaternion, arrival, stamp))
 
     def record(self, duration: float, most: int | None = None) -> Recording:
         """The poses of the next `duration` seconds, or the first `most` of them."""
@@ -42,8 +47,9 @@ class _Listener:
         start = time.monotonic()
         while (left := start + duration - time.monotonic()) > 0 and len(self._rows) != most:
             self._executor.spin_once(left)
-        rows = np.array(self._rows).reshape(-1, 8)
-        return Recording(time.monotonic() - start, rows[:, 0] - start, rows[:, 1:4], rows[:, 4:])
+        rows = np.array(self._rows).reshape(-1, 10)
+        self.latency = latency_of(rows[:, 8].tolist(), rows[:, 9].tolist())
+        return Recording(time.monotonic() - start, rows[:, 0] - start, rows[:, 1:4], rows[:, 4:8])
 
 
 def preflight(
@@ -60,6 +66,7 @@ def preflight(
     rest = judge.held(recording, None)
     if len(recording.times):
         yield from judge.judge_stream(recording)
+        yield judge.judge_age(config, listener.latency)
     else:
         published = {
             name: types

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.poses import PoseFault, screen
+from gp_robust_control.flight.safety.takeoff import late_poses
 from gp_robust_control.flight.signals import Health, Triple
 from gp_robust_control.settings import Config
 
@@ -130,6 +131,13 @@ def judge_stream(recording: Recording) -> list[Finding]:
         ),
         _verdict("valid poses", not fix, seen, fix),
     ]
+
+
+def judge_age(config: Config, latency: float) -> Finding:
+    """Whether poses that are this old by their stamps (s; 0 if those do not say) may be flown."""
+    if latency > config.pose.most_latency:
+        return Finding("age", False, late_poses(latency))
+    return Finding("age", True, f"{1000 * latency:.0f} ms" if latency else "the stamps do not say")
 
 
 def held(recording: Recording, onboard: tuple[float, float] | None) -> Held | None:

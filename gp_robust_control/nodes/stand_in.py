@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 
 from gp_robust_control.logs.messages import STAND_IN_FRAME
+from gp_robust_control.vehicles.cameras import NO_POSE
 from gp_robust_control.vehicles.stand_in import StandIn
 
 
@@ -19,8 +20,11 @@ def serve(node: Node, stand_in: StandIn, interrupted: Callable[[], bool]) -> Non
     message.header.frame_id = STAND_IN_FRAME
     stamp, p, q = message.header.stamp, message.pose.position, message.pose.orientation
     while not interrupted():
-        (p.x, p.y, p.z), (q.x, q.y, q.z, q.w) = stand_in.step()
-        # Stamped when it was due, as a camera would, however late this process ran.
-        late = time.monotonic() - stand_in.due
+        if (pose := stand_in.step()) is NO_POSE:
+            continue
+        (p.x, p.y, p.z), (q.x, q.y, q.z, q.w) = pose
+        # Stamped when it was taken, as a camera would, however late this process ran.
+        late = time.monotonic() - stand_in.due + stand_in.simulator.time
+        late -= stand_in.simulator.cameras.stamp
         stamp.sec, stamp.nanosec = divmod(time.time_ns() - int(1e9 * late), 10**9)
         publisher.publish(message)

@@ -114,9 +114,15 @@ class BaselineSettings(Section):
     and unexplained acceleration. `gp-robust campaign --tune` derives the defaults.
     """
 
-    tilt: Feedback = setting((0.205, 0.245, 0.0807, 0.309, 0.0191, 0.129), "SI", "x and y.")
-    thrust: Feedback = setting((9.09, 3.06, 8.3, 0.0, 0.0, 0.216), "SI", "Height, by thrust.")
-    climb: Feedback = setting(
-        (3.05, 0.566, 0.756, 0.0, 0.0, 0.00474), "SI", "Height, by climb rate."
+    tilt: Feedback = setting((0.165, 0.251, 0.0596, 0.246, 0.0235, 0.0794), "SI", "x and y.")
+    thrust: Feedback = setting((5.99, 2.5, 3.67, 0.0, 0.0, 0.17), "SI", "Height, by thrust.")
+    climb: Feedback = setting((2.1, 0.517, 1.19, 0.0, 0.0, -0.0277), "SI", "Height, by climb rate.")
+    yaw: Feedback = setting((1.78, 0.119, 0.938, 0.0, 0.0, 0.0), "SI", "Yaw.")
+    estimator_rate: float = setting(
+        0.0,
+        "rad/s",
+        "How fast the on-board tilt estimate leans toward the accelerometer. That acts like so "
+        "much less drag, which the feed-forward allows for. 0 if the vehicle knows its attitude.",
+        ge=0.0,
+        le=1.0,
     )
-    yaw: Feedback = setting((1.95, 0.147, 1.01, 0.0, 0.0, 0.0), "SI", "Yaw.")

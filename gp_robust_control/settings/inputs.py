@@ -45,6 +45,15 @@ class PoseSettings(Section):
         ZERO, "rad", "Roll, pitch and yaw reported for a level vehicle that faces the room's x."
     )
 
+    most_latency: float = setting(
+        0.1,
+        "s",
+        "Poses that are older than this by their stamps refuse a take-off. Raise it only if the "
+        "stamps are from a clock that is behind this computer's.",
+        ge=0.01,
+        le=5.0,
+    )
+
     @property
     def named(self) -> bool:
         """Whether one message holds many bodies."""

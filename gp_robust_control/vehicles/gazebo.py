@@ -6,10 +6,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from gp_robust_control.flight.signals import GRAVITY, Command, Health, Pose, State
 from gp_robust_control.settings import SHIPPED, Config
+from gp_robust_control.vehicles.cameras import Cameras, turned
 from gp_robust_control.vehicles.gazebo_process import GazeboProcess, find_gazebo
 from gp_robust_control.vehicles.onboard import Onboard
 from gp_robust_control.vehicles.spec import spec_of
-from gp_robust_control.vehicles.surroundings import Gusts, PoseNoise, turned
+from gp_robust_control.vehicles.surroundings import Surroundings
 
 __all__ = ["GazeboVehicle", "find_gazebo", "world_sdf"]
 
@@ -29,6 +30,7 @@ def world_sdf(config: Config, gui: bool = False) -> str:
     templates = Environment(loader=FileSystemLoader(SHIPPED / "gazebo"), undefined=StrictUndefined)
     return templates.get_template("world.sdf.j2").render(
         simulator=true,
+        start=Surroundings(true, frame.arm).start,
         room=config.room,
         frame=frame,
         mass=mass,
@@ -51,11 +53,10 @@ class GazeboVehicle:
     def __init__(self, config: Config, gui: bool = False) -> None:
         true = config.simulator
         self._onboard = Onboard(config)
-        self._noise = PoseNoise(true)
-        self._gusts = Gusts(true)
-        self._drag = config.vehicle.mass * true.mass_ratio * true.drag
-        self._floor = true.start[2] - CLEARANCE
+        self._true, self._mass = true, config.vehicle.mass * true.mass_ratio
         self._arm = spec_of(config).airframe.arm
+        self.cameras = Cameras(true)
+        self._surroundings = Surroundings(true, self._arm)
         self._steps = 0
         self.time = 0.0
         self.on_ground = True
@@ -67,7 +68,7 @@ class GazeboVehicle:
 
     def send(self, command: Command) -> None:
         """Transmit `command`; it takes effect after the delay."""
-        self._onboard.send(self.time, command)
+        self._onboard.radio.send(self.time, command)
 
     def health(self) -> Health:
         """Always well."""
@@ -78,25 +79,31 @@ class GazeboVehicle:
         self._gazebo.close()
 
     def advance(self, duration: float) -> Pose:
-        """Let `duration` seconds pass and return the noisy pose at their end."""
-        gazebo = self._gazebo
-        # The world's wind is steady, and the bindings cannot change it: gusts push the body.
-        gust = [self._drag * speed for speed in self._gusts.step(duration)]
+        """Let `duration` seconds pass and return the pose that arrives then, or `NO_POSE`."""
+        gazebo, around, true, truth = self._gazebo, self._surroundings, self._true, self.truth
+        # The world's wind is steady, and the bindings cannot change it: other air pushes the body.
+        air = around.air(duration, truth.position)
+        u, v, w = (a - b - c for a, b, c in zip(truth.velocity, true.wind, air, strict=True))
+        push = around.push(self.time, duration, truth, (u, v, w))
+        force = [self._mass * (a + true.drag * b) for a, b in zip(push, air, strict=True)]
+        felt = (push[0] - true.drag * u, push[1] - true.drag * v, 0.0)
+        self._onboard.feel(duration, truth.quaternion, None if self.on_ground else felt)
+        lift, floor = around.lift(truth.position), around.ground(truth.position) - CLEARANCE
         self.time += duration
         while (self._steps + 0.5) * STEP < self.time:
             _, _, _, _, _, climb, x, y, z, w, p, q, r = gazebo.state
             thrusts = self._onboard.step(self._steps * STEP, STEP, (x, y, z, w), (p, q, r), climb)
             speeds = [
-                direction * JOINT_SPEED * math.sqrt(4 * thrust / GRAVITY)
+                direction * JOINT_SPEED * math.sqrt(4 * lift * thrust / GRAVITY)
                 for direction, thrust in zip(DIRECTIONS, thrusts, strict=True)
             ]
-            gazebo.step(*speeds, *gust)
+            gazebo.step(*speeds, *force)
             self._steps += 1
-            self.on_ground = self._lowest_corner() < self._floor + 1e-3
+            self.on_ground = self._lowest_corner() < floor + 1e-3
             if self.on_ground:
                 self.touchdown_speed = max(self.touchdown_speed, -climb)
         self.truth = self._state(self.time - self._steps * STEP)
-        return self._noise.measure(self.truth.position, self.truth.quaternion)
+        return self.cameras.look(self.time, self.truth)
 
     def _state(self, ahead: float) -> State:
         """The state `ahead` seconds, at most half a step, from the last physics step."""

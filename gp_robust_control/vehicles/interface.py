@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from gp_robust_control.flight.signals import Command, Health, Pose
+from gp_robust_control.vehicles.cameras import Cameras
 
 
 class Vehicle(Protocol):
@@ -22,6 +23,7 @@ class SimulatedVehicle(Vehicle, Protocol):
     """A vehicle that also stands in for motion capture, and runs on its own clock."""
 
     time: float
+    cameras: Cameras
 
     def advance(self, duration: float) -> Pose:
-        """Let `duration` seconds pass and return the noisy pose at their end."""
+        """Let `duration` seconds pass and return the pose that arrives then, or `NO_POSE`."""

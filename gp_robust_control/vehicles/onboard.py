@@ -1,14 +1,17 @@
-"""What happens inside a simulated vehicle: radio delay, on-board loops, mixer and motor lag."""
+"""What happens inside a simulated vehicle: its estimator and loops, mixer and motor lag."""
 
 import math
-from collections import deque
 
+from gp_robust_control.flight.geometry import yaw_and_tilt
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
+from gp_robust_control.vehicles.radio import Radio
 from gp_robust_control.vehicles.spec import spec_of
 
 CLIMB_INTEGRAL_TIME = 1.5
 """Of the on-board climb-rate loop, s."""
+MOST_MISS = 1.0
+"""The estimator compares directions, so no push counts for more than this tilt."""
 
 Thrusts = tuple[float, float, float, float]
 """Rotor thrusts over the configured mass, m/s²: front left, rear left, rear right, front right."""
@@ -27,24 +30,36 @@ class Onboard:
         self._thrust_input = config.vehicle.thrust_input
         self._tilt_authority = frame.arm / frame.tilt_inertia
         self._yaw_authority = frame.torque_ratio / frame.yaw_inertia
-        self._queue: deque[tuple[float, Command]] = deque()
+        self.radio = Radio(config.simulator)
+        self._misjudged = 0j  # the estimated less the true tilt, along the room's x and y
+        self._roll_error = self._pitch_error = 0.0
         self._command = Command()
         self._climb_integral = 0.0
         self.thrusts: Thrusts = (0.0, 0.0, 0.0, 0.0)
         self.angular_acceleration: Triple = (0.0, 0.0, 0.0)
         """What `thrusts` give about the body's axes, rad/s²."""
 
-    def send(self, t: float, command: Command) -> None:
-        """Put `command` on the air at time `t`."""
-        self._queue.append((t + self._true.delay, command))
+    def feel(self, dt: float, attitude: Quaternion, push: Triple | None) -> None:
+        """Move the attitude estimate on by `dt`: estimate′ = tilt rate + rate · (felt − estimate).
+
+        The accelerometer feels the tilt that would balance `push`, the acceleration by all but
+        thrust and gravity. On the ground, where `push` is None, it feels the true tilt.
+        """
+        if not (rate := self._true.estimator_rate):
+            return
+        yaw, x, y = yaw_and_tilt(*attitude)
+        miss = 0j if push is None else -complex(push[0], push[1]) / GRAVITY - complex(x, y)
+        if abs(miss) > MOST_MISS:
+            miss *= MOST_MISS / abs(miss)
+        self._misjudged += dt * rate * (miss - self._misjudged)
+        error = self._misjudged * complex(math.cos(yaw), -math.sin(yaw))
+        self._roll_error, self._pitch_error = -error.imag, error.real
 
     def step(
         self, t: float, dt: float, attitude: Quaternion, rates: Triple, climb: float
     ) -> Thrusts:
         """Run from `t` for `dt`, given the body rates (rad/s) and the climb rate (m/s)."""
-        queue = self._queue
-        while queue and queue[0][0] < t + dt / 2:
-            self._command = queue.popleft()[1]
+        self._command = self.radio.received(t + dt / 2)
         if self._command.motors == Motors.ON:
             a, b, c, d = self._demand(dt, attitude, rates, climb)
         else:
@@ -77,8 +92,12 @@ class Onboard:
         lag = true.lag_compensation * true.motor_lag
         k_rate, k_spin = damping + stiffness * lag, damping * lag
         gain, trim, spin = true.attitude_gain, true.trim, self.angular_acceleration
-        about_x = stiffness * (gain * command.roll + trim[0] - roll)
-        about_y = stiffness * (gain * command.pitch + trim[1] - pitch)
+        wanted_roll = gain * (command.roll + true.coupling * command.pitch) + trim[0]
+        wanted_pitch = gain * (command.pitch + true.coupling * command.roll) + trim[1]
+        about_x = stiffness * (wanted_roll - roll - self._roll_error)
+        about_y = stiffness * (wanted_pitch - pitch - self._pitch_error)
+        if abs(about_x) > (most := k_rate * true.tilt_rate_limit) or abs(about_y) > most:
+            about_x, about_y = min(max(about_x, -most), most), min(max(about_y, -most), most)
         left = (about_x - k_rate * rates[0] - k_spin * spin[0]) / (4 * self._tilt_authority)
         rear = (about_y - k_rate * rates[1] - k_spin * spin[1]) / (4 * self._tilt_authority)
         turn = (command.yaw_rate + trim[2] - rates[2]) / (4 * true.yaw_lag * self._yaw_authority)
@@ -91,6 +110,7 @@ class Onboard:
             thrust = (GRAVITY + push + self._climb_integral) / max(upright, 0.5)
         if thrust <= 0:
             return [0.0] * 4
+        thrust *= (thrust / GRAVITY) ** true.thrust_bend
         each, most = thrust / 4, true.max_thrust / 4
         # Yaw gives way first, as in real mixers: it has the least authority and matters least.
         spare = max(min(each, most - each) - abs(left) - abs(rear), 0.1 * each)

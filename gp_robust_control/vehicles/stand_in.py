@@ -26,7 +26,7 @@ class StandIn:
         ports = [port] + [0] * (firmware.sockets - 1)
         self.firmware = firmware
         self.simulator = Simulator(config)
-        self._ground = config.simulator.start[2]
+        self._ground = self.simulator.truth.position[2]
         self._sockets = [socket.socket(socket.AF_INET, socket.SOCK_DGRAM) for _ in ports]
         self._clients: dict[int, Any] = {}
         self.due = -float("inf")
@@ -44,7 +44,7 @@ class StandIn:
         """`config`, changed to fly this stand-in."""
 
     def step(self) -> Pose:
-        """Wait for the next period, serve it, and return the motion-capture pose at its end."""
+        """Wait for the next period, serve it, and return the pose at its end, or `NO_POSE`."""
         now = time.monotonic()
         self.due = max(self.due + PERIOD, now - 0.25)  # catches up on a stall, if it was short
         time.sleep(max(self.due - now, 0.0))

@@ -99,7 +99,7 @@ class Watchdog:
                 hover = hover._replace(vertical=0.88 * hover.vertical)
             if not self._taken_over:
                 return hover
-            height = (room.high[2] if self._z is None else self._z) - self._ground
+            height = (room.high[2] if self._z is None else self._z) - min(self._ground, room.low[2])
             self._blind = t, BlindDescent(self._config, hover, height, self._climb(t))
         began, descent = self._blind
         return descent.command(max(t - began, 0.0))

@@ -15,7 +15,8 @@ from gp_robust_control.jobs.mission import CENTRE, EIGHT_DURATION, figure_eight
 from gp_robust_control.settings import updated
 from gp_robust_control.vehicles.simulator import Simulator
 
-CRAZYFLIE = load_config("crazyflie")
+KNOWS_ITS_TILT = {"estimator_rate": 0.0}
+CRAZYFLIE = updated(load_config("crazyflie"), simulator=KNOWS_ITS_TILT)
 SLOW = {"delay": 0.11, "attitude_frequency": 6.0, "attitude_gain": 1.4, "drag": 0.0}
 QUICK = {"delay": 0.0, "attitude_frequency": 25.0, "attitude_gain": 0.6}
 
@@ -121,7 +122,7 @@ def test_the_gp_learns_the_drag_and_its_bound_covers_the_flight():
 @pytest.mark.parametrize("true", [SLOW | {"attitude_damping": 0.4}, QUICK | {"drag": 1.0}])
 def test_corners_of_the_fleet_from_no_data(kind, true):
     noisy = {"position_noise": 8e-4, "angle_noise": 6e-3, "heading": 2.0}
-    flight = Flight(updated(load_config(kind), simulator=true | noisy))
+    flight = Flight(updated(load_config(kind), simulator=true | noisy | KNOWS_ITS_TILT))
     assert flight.eight() < 0.25
     assert flight.eight() < 0.05
 
@@ -140,6 +141,13 @@ def test_a_payload_and_a_fan_leave_no_offset():
     flight.vehicle.thrust_scale, flight.vehicle.wind = 0.85, (1.5, -1.0, 0.0)
     assert np.abs(flight.hover(5)).max() < 0.25
     assert np.abs(flight.hover(10).mean(axis=0)).max() < 0.01
+
+
+@pytest.mark.parametrize("true", [{}, SLOW | {"attitude_damping": 0.4}, QUICK | {"drag": 1.0}])
+def test_it_learns_on_a_stock_estimator_which_its_chain_does_not_model(true):
+    flight = Flight(updated(load_config("crazyflie"), simulator=true)).explore()
+    assert flight.eight() < 0.12
+    assert flight.pilot.status.controller == "backstepping"
 
 
 @pytest.mark.parametrize("rate", [50, 240])
@@ -167,7 +175,7 @@ def test_a_saved_model_flies_better_at_once_and_yields_to_a_changed_vehicle(tmp_
     )
     assert Flight(config, tmp_path / "model.json").eight() < 0.5 * from_nothing
 
-    changed = Flight(updated(CRAZYFLIE, simulator=SLOW), tmp_path / "model.json")
+    changed = Flight(updated(CRAZYFLIE, simulator=SLOW), tmp_path / "model.json").explore()
     changed.eight()
     assert changed.eight() < 0.05
 

@@ -168,7 +168,9 @@ def test_a_simulation_that_waits_flies_a_slow_controller_exactly_and_says_so(cap
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_switch_in_mid_manoeuvre_is_as_smooth_as_the_flight(kind):
-    flight = Flight(load_config(kind), "robust", learned(kind))
+    # The fleet's PID rings on the AR.Drone, for which the supervisor would rightly replace it.
+    config = updated(load_config(kind), pid={"tilt": (4.5, 3.8, 0.6)})
+    flight = Flight(config, "robust", learned(kind))
     names = [*CONTROLLERS, "Plain"]
     flight.pilot.switch(Plain)
     for first, second in itertools.permutations(names, 2):
@@ -181,7 +183,7 @@ def test_every_switch_in_mid_manoeuvre_is_as_smooth_as_the_flight(kind):
             commands.append(flight.step(figure_eight(t))[:4])
         steps = np.abs(np.diff(commands, axis=0))
         assert np.all(steps[159] < (0.002, 0.002, 0.002, 0.1)), (first, second)
-        # The PID rings on the AR.Drone, and whoever takes over must then act as quickly as it did.
+        # Whoever takes over from a quick controller must then act as quickly as it did.
         usual = np.maximum((0.08, 0.08, 0.15, 0.7), 3 * steps[:159].max(axis=0))
         assert np.all(steps[159:].max(axis=0) < usual), (first, second)
         status = flight.pilot.status

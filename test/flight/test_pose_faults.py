@@ -8,6 +8,7 @@ from flights import KINDS, assert_landed, feed, hovering, learned
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control import Autopilot, Reference, load_config
+from gp_robust_control.flight.geometry import yaw_and_tilt
 from gp_robust_control.flight.signals import Motors
 from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.jobs.mission import EIGHT_DURATION, figure_eight
@@ -40,6 +41,11 @@ FAULTS = {
     "yaw flip": lambda: turned("z", math.pi),
     "roll flip": lambda: turned("x", math.pi),
 }
+
+
+@pytest.mark.parametrize("quaternion", [(1, 0, 0, 0), (0.6, 0.8, 0, 0), (1, 0, 0, 1e-4)])
+def test_level_upside_down_is_the_steepest_tilt_and_not_none(quaternion):
+    assert math.hypot(*yaw_and_tilt(*quaternion)[1:]) > math.tan(1.5)
 
 
 @pytest.mark.parametrize(("kind", "controller"), EVERY)

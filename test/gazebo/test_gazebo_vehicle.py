@@ -19,7 +19,7 @@ from gp_robust_control.vehicles.gazebo_process import VARIABLE
 from gp_robust_control.vehicles.simulator import Simulator
 
 pytestmark = pytest.mark.gazebo
-CALM = {"wind": (0, 0, 0), "gust": 0, "trim": (0, 0, 0), "mass_ratio": 1}
+CALM = {"wind": (0, 0, 0), "gust": 0, "trim": (0, 0, 0), "mass_ratio": 1, "estimator_rate": 0}
 
 
 def crazyflie(**simulator):

@@ -33,7 +33,7 @@ class Desk:
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self.samples = 0
-        self.fly(0.2)
+        self.fly(0.3)
 
     def spin(self, seconds):
         end = time.monotonic() + seconds

@@ -50,7 +50,8 @@ def test_it_takes_off_certifies_and_lands(tmp_path, vehicle):
 
 @pytest.mark.parametrize("vehicle", ["crazyflie", "ardrone"])
 def test_backstepping_flies(tmp_path, vehicle):
-    options = {"controller": "backstepping", "without": ALL_BUT_CONTROL, "watch": [topics.STATE]}
+    without = [name for name in ALL_BUT_CONTROL if name != "learner"]
+    options = {"controller": "backstepping", "without": without, "watch": [topics.STATE]}
     with rehearsal(tmp_path, "--vehicle", vehicle, **options) as flight:
         take_off_and_explore(flight)
         flight.wait(lambda: flight.status.samples > 0, 20, "a learning event")

@@ -21,7 +21,7 @@ from gp_robust_control.flight.estimation.axes import (
 from gp_robust_control.flight.estimation.dynamics import AxisDynamics, Dynamics
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.reference.target import Target
-from gp_robust_control.flight.signals import ORDERS, PERIOD, Command
+from gp_robust_control.flight.signals import GRAVITY, ORDERS, PERIOD, Command
 from gp_robust_control.settings import Config
 
 MOST_GROUND_TRIM = 1.5
@@ -62,7 +62,10 @@ def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = Non
     row[[TILT, TILT_RATE, DRIFT]] += tilt, rate, drift * axis.acceleration[DRIFT]
     model = AxisModel.nominal(axis)
     K = -np.append(row @ axis.coordinates(model.history)[1], integral)[None]
-    return Gain(Plant(axis, model, config), K)
+    gain = Gain(Plant(axis, model, config), K)
+    if axis.kind == "tilt":
+        gain.feed_forward[1] -= config.baseline.estimator_rate / GRAVITY
+    return gain
 
 
 class LinearController:
@@ -134,6 +137,21 @@ class LinearController:
         self._feedback[index] = 0.0
         self._feedback[index, gain.filter, index] = gain.feedback
         self._feed_forward[index, index] = gain.feed_forward
+
+    def retrim(self, index: int) -> None:
+        """Start an axis's integrator afresh, at the input that has been holding the vehicle."""
+        if self._last:
+            state, _ = self._last
+            held = self.dynamics().hover(state.average)[index]
+            trim = held - self.gains[index].resting(state, index)
+            self._handover[index] += self._trims[index] - trim
+            self._trims[index] = trim
+
+    def keep_lifting(self, most: float) -> None:
+        """Keep up to `most` of the vertical input that a switch was about to fade out."""
+        kept = min(max(self._handover[2], 0.0), most)
+        self._trims[2] += kept
+        self._handover[2] -= kept
 
     def _integrable(self, state: Estimate, target: Target) -> Sequence[float]:
         """No wind-up: not against a limit, not on the ground, not while the firmware takes off."""

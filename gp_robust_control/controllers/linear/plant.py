@@ -7,7 +7,7 @@ from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.axes import INPUT, WIDTH, Axis
 from gp_robust_control.flight.signals import ORDERS, PERIOD
-from gp_robust_control.robust import Block, UncertainSystem, cost, ellipsoid_block
+from gp_robust_control.robust import Block, UncertainSystem, ellipsoid_block
 from gp_robust_control.settings import Config
 
 CONFIDENCE = 0.99
@@ -78,8 +78,8 @@ class Plant:
         B_w = enters * [learned.noise for learned in self.model.channels]
         return UncertainSystem(AB[:, :n], AB[:, n:], B_w, CD[:, :n], CD[:, n:], tuple(blocks))
 
-    def cost_with(self, other: "Plant", K: Array) -> float:
-        """The mean model's cost under a gain that was made for `other`, and runs its filter."""
+    def flown_by(self, other: "Plant", K: Array) -> tuple[UncertainSystem, Array]:
+        """The mean model beside the filter of `other`, and over both a gain made for `other`."""
         own, (F, G, L) = self.system(uncertain=False), other.observer()
         seen = L @ self._over_system(self.next_pose)
         noise = L[:, : len(self.channels)] * [each.noise for each in self.model.channels]
@@ -90,7 +90,7 @@ class Plant:
             np.pad(own.C_z, ((0, 0), (0, len(F)))),
             own.D_z,
         )
-        return cost(both, np.r_[np.zeros(own.n - 1), K[0, -1], K[0, :-1]][None])
+        return both, np.r_[np.zeros(own.n - 1), K[0, -1], K[0, :-1]][None]
 
     def observer(self) -> tuple[Array, Array, Array]:
         """F, G and L of x⁺ = F x + G u + L y⁺: the filter alone, without the integrator."""

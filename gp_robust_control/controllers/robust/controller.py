@@ -9,6 +9,7 @@ from gp_robust_control.controllers.robust.engagement import Engagement
 from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.monitor import Monitor
+from gp_robust_control.controllers.robust.probation import Probation
 from gp_robust_control.controllers.robust.synthesis import Synthesizer
 from gp_robust_control.flight.control.interface import Advice, ControllerStatus, Situation
 from gp_robust_control.flight.estimation.estimate import Estimate
@@ -22,6 +23,9 @@ MOST_ROLLBACKS, ROLLBACK_SPAN = 6, 60.0
 AFTER_RELEARNING = 2.0
 """s for which an axis goes on exploring once it is certified again, to improve on its first
 gain."""
+_PROBE = 0.1
+"""s of excitation that are asked for at a time while a saved model is tested."""
+_TOO_LOW = "too close to the floor, or to what it took off from, to learn: fly higher"
 _HOPELESS = "rolled back again and again: inspect the vehicle, then call explore"
 
 
@@ -39,16 +43,22 @@ class RobustController(LinearController):
         self._rollbacks = deque([-math.inf] * MOST_ROLLBACKS, maxlen=MOST_ROLLBACKS)
         self._flown: tuple[Estimate, Target] | None = None
         self._now = -math.inf
-        self._barred = ""
+        self._barred = self._unlearnable = ""
         self._unaimed = False
+        self._probation: Probation | None = None
 
     def command(self, state: Estimate, target: Target) -> Command:
         """See `Controller.command`."""
         if self._flown is None:
             self._monitor.inherit(target.error)
         elif self._flown[0].fresh and self._flown[1].directive.flying:
-            self._monitor.note(self._flown[1].error, state.sent.inputs, state.sent.drive)
+            self._monitor.note(*self._flown, state.sent)
+        if self._probation and target.learning:
+            self._probation.note(state)
         self._flown = state, target
+        self._unlearnable = (
+            "" if target.directive.clear or not target.directive.flying else _TOO_LOW
+        )
         return super().command(state, target)
 
     def reset(self, state: Estimate, hover: Command) -> None:
@@ -59,12 +69,17 @@ class RobustController(LinearController):
 
     def receive(self, update: dict[str, Any]) -> None:
         """Queue gains from synthesis. `tend` checks each certificate before it is flown."""
-        self._engagement.offer(Gains.parse(update), self._now)
+        gains, first = Gains.parse(update), not self._engagement.samples
+        self._engagement.offer(gains, self._now)
+        if first and gains.samples and gains.stamp is None:
+            self._probation = Probation()
         self._unaimed = True
 
     def status(self) -> ControllerStatus:
         """What each axis flies, and why."""
-        return ControllerStatus(axes=self._engagement.axes(), samples=self._engagement.samples)
+        waiting = "the saved model is tested after take-off" if self._probation else "ready to fly"
+        axes = self._engagement.axes(waiting, self._unlearnable)
+        return ControllerStatus(axes=axes, samples=self._engagement.samples)
 
     def tend(self, situation: Situation) -> Advice | None:
         """Run the monitor, check one waiting certificate, and engage what has passed."""
@@ -76,9 +91,12 @@ class RobustController(LinearController):
         if (changed := engagement.review()) is not None:
             alarms[changed] = "new samples contradict the model"
         explore, aim = self._relearned(situation), {}
+        if self._probation and situation.flying and not situation.frozen:
+            alarms |= self._test(self._probation, situation, explore)
         notes = [self._roll_back(*alarm, situation, explore) for alarm in alarms.items()]
         if situation.flying:
-            engagement.engage()
+            if not self._probation:
+                engagement.engage()
             if self._unaimed and any(situation.exploring):
                 self._unaimed = False
                 needs = [axis.need if axis else None for axis in engagement.newest]
@@ -93,6 +111,19 @@ class RobustController(LinearController):
             note=notes[-1] if notes else "",
             give_up=_HOPELESS if hopeless else "",
         )
+
+    def _test(
+        self, probation: Probation, situation: Situation, explore: dict[int, float]
+    ) -> dict[int, str]:
+        """Keep all axes excited until the saved model has been judged. Returns those that fail."""
+        if not probation.done:
+            explore |= {
+                i: _PROBE for i, left in enumerate(situation.exploring) if left < _PROBE / 2
+            }
+            return {}
+        self._probation = None
+        explore |= {i: 0.0 for i, left in enumerate(situation.exploring) if left <= _PROBE}
+        return probation.objections(self._engagement.plants())
 
     def _obey(self, situation: Situation) -> None:
         engagement, self._now = self._engagement, situation.time

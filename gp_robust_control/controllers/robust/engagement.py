@@ -2,20 +2,34 @@
 
 import math
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 
+from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import AxisStatus
-from gp_robust_control.robust import check, cost
+from gp_robust_control.robust import UncertainSystem, check, cost
 from gp_robust_control.settings import Config
 
 SLACK = 1.03
 """A gain from more data may be this much dearer than the learned one in use: both are estimates."""
 FIRST_SLACK = 1.3
 """And than the baseline, because hovering does not show what the learned feed-forward gains."""
+NEGLIGIBLE = 0.1
+"""A cost under that of this share of `cost.position` or `cost.yaw` is no reason to refuse a
+gain."""
+MOST_WANDER = 1.5
+"""A gain may let the vehicle wander this many times as far as the baseline does. With more, a wind
+moves it by decimetres, however small the cost that the user's weights give."""
+_NEGLIGIBLE_WANDER = 0.003
+"""m or rad"""
+NEW_LOAD = 2.0
+"""m/s² of a learned gain's thrust that the baseline keeps at a rollback: it may be carrying a
+payload that has only just come on."""
+_REFUSED = "certificate refused"
 _NO_MODEL = "no model yet: explore"
 
 
@@ -35,16 +49,29 @@ class Engagement:
         self._approved: list[Gain | None] = [None] * 4
         self._notes = [AxisStatus(reason=_NO_MODEL)] * 4
 
-    def axes(self) -> tuple[AxisStatus, ...]:
-        """What each axis flies."""
+    def plants(self) -> list[Plant | None]:
+        """The newest model of each axis that has data."""
+        plants: list[Plant | None] = [None] * 4
+        for index, (gain, axis) in enumerate(zip(self._law.baseline, self.newest, strict=True)):
+            with suppress(InputError):  # of another layout, and so refused anyway
+                if axis and axis.model.samples:
+                    plants[index] = Plant(gain.plant.axis, axis.model, self._config)
+        return plants
+
+    def axes(self, waiting: str, unlearnable: str) -> tuple[AxisStatus, ...]:
+        """What each axis flies, given why approved gains are `waiting` or nothing is learned."""
         statuses = []
         for gain, approved, note in zip(self._law.gains, self._approved, self._notes, strict=True):
             if gain.bound is not None:
-                note = replace(note, certified=True, bound=gain.bound)
+                # What a newer model lacks is no doubt about the certificate in use.
+                reason = note.reason if note.reason.startswith(_REFUSED) else ""
+                note = replace(note, certified=True, bound=gain.bound, reason=reason)
             elif approved is not None:
                 shadow = "shadow mode: certified but not flown; unset learning.shadow to fly it"
-                reason = shadow if self._config.learning.shadow else "engages once it flies"
+                reason = shadow if self._config.learning.shadow else waiting
                 note = replace(note, reason=reason, bound=approved.bound)
+            elif unlearnable:
+                note = replace(note, reason=unlearnable)
             statuses.append(note)
         return tuple(statuses)
 
@@ -97,7 +124,12 @@ class Engagement:
 
     def roll_back(self, index: int, reason: str, *, changed: bool = False) -> None:
         """Return one axis to the baseline. If it `changed`, what was learned is stale."""
+        learned = self._law.gains[index]
         self._law.switch(index, self._law.baseline[index])
+        if learned.bound is not None and learned.plant.axis.kind == "tilt":
+            self._law.retrim(index)  # a stiff gain's integrator would carry the soft baseline away
+        elif learned.bound is not None and learned.plant.axis.kind == "thrust":
+            self._law.keep_lifting(NEW_LOAD)
         self._approved[index] = None
         self.changes[index] += changed
         self._notes[index] = AxisStatus(reason=reason)
@@ -115,9 +147,24 @@ class Engagement:
                 raise InputError(verdict.reason)
             gain = Gain(plant, axis.proof.K, axis.proof.bound)
         except ValueError as error:
-            return f"certificate refused ({error}): give every node the same version and config"
-        limit = plant.cost_with(in_use.plant, in_use.K)
-        if cost(system, gain.K) > limit * (FIRST_SLACK if in_use.bound is None else SLACK):
-            return "the new gain is no better than the one in use: explore more"
+            return f"{_REFUSED} ({error}): give every node the same version and config"
+        baseline = self._law.baseline[index]
+        usual = _wander(*plant.flown_by(baseline.plant, baseline.K))
+        if _wander(system, gain.K) > MOST_WANDER * usual + _NEGLIGIBLE_WANDER:
+            return "too soft to hold its place in a wind: lower cost.position and cost.yaw"
+        rival = plant.flown_by(in_use.plant, in_use.K)
+        limit = cost(*rival) * (FIRST_SLACK if in_use.bound is None else SLACK)
+        if in_use.bound is None:
+            weights = self._config.cost
+            limit += (NEGLIGIBLE * (weights.yaw if index == 3 else weights.position)) ** 2
+        if cost(system, gain.K) > limit:
+            return (
+                "the model is still too unsure for a gain that beats the one in use: explore more"
+            )
         self._approved[index] = gain
         return ""
+
+
+def _wander(system: UncertainSystem, K: Array) -> float:
+    """The rms position error in hover: the cost's first term alone."""
+    return math.sqrt(cost(replace(system, C_z=system.C_z[:1], D_z=system.D_z[:1]), K))

@@ -1,6 +1,5 @@
 """Comparing the flight with the certificate."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -9,7 +8,9 @@ import numpy as np
 from gp_robust_control.controllers.linear.law import LinearController
 from gp_robust_control.controllers.linear.plant import cost_weights
 from gp_robust_control.flight.estimation.axes import VELOCITY, axes_of
-from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.estimation.estimate import Actuated, Estimate
+from gp_robust_control.flight.reference.target import Target
+from gp_robust_control.flight.safety.swings import Swing
 from gp_robust_control.flight.signals import GRAVITY
 from gp_robust_control.settings import Config
 
@@ -35,13 +36,20 @@ must not fail at the first draught."""
 ACTIVITY_SHARE, ACTIVITY_FADE = 0.7, 0.85
 """The share of what is asked that may show as cost, and how much of it is left a comparison
 later."""
+SPILL = np.array([[1, 1, 0, 0], [1, 1, 0, 0], [0.25, 0.25, 1, 0], [0.25, 0.25, 0, 1]])
+"""How much of what each column's axis is asked disturbs each row's. Turned markers and the on-board
+loop mix x and y, and a hard tilt costs some height and heading."""
+LEAST_SWINGS = (0.15, 0.15, 0.12, 0.3)
+"""Speeds against the target, m/s and rad/s, from which a swing counts in a quiet hover."""
+SWING_BY_PUSH, SWING_BY_DRIVE = 1.0, 0.15
+"""How much higher they are for each unit of excitation, and of all that the axis is asked."""
 
 
 class Monitor:
     """Finds the axes whose certificate no longer describes the flight.
 
-    The bound is about hovering, so the allowance grows with what the reference and the excitation
-    ask of any axis. One gust or bump is not enough.
+    The bound is about hovering, so an axis's allowance grows with what the reference and the
+    excitation ask of that axis. One gust or bump is not enough.
     """
 
     def __init__(self, config: Config) -> None:
@@ -51,7 +59,11 @@ class Monitor:
         self._thrust_input = config.vehicle.thrust_input
         self._rows: deque[list[float]] = deque(maxlen=WINDOW)
         self._unread = 0
-        self._activity = 0.0
+        self._activity = np.zeros(4)
+        self._pushed = np.zeros(4)
+        self._swings = [Swing() for _ in range(4)]
+        self._swung: set[int] = set()
+        self._swing_speeds = list(LEAST_SWINGS)
         self._growing = [0.0] * 4
         self._last = [0.0] * 4
         self._usual = [0.0] * 4
@@ -64,34 +76,46 @@ class Monitor:
         """
         self._rows.clear()
         self._unread = 0
-        self._activity = float(np.max(np.abs(errors) / (self._efforts * self._units)))
+        self._activity = np.abs(errors) / (self._efforts * self._units)
+        self._swings, self._swung = [Swing() for _ in range(4)], set()
 
-    def note(
-        self, errors: Sequence[float], inputs: Sequence[float], drive: Sequence[float]
-    ) -> None:
-        """Record one step: position errors, inputs, and the inputs' outside part."""
-        self._rows.append([*errors, *inputs, *drive])
+    def note(self, state: Estimate, target: Target, sent: Actuated) -> None:
+        """Record one period, and what was `sent` in it."""
+        self._rows.append([*target.error, *sent.inputs, *sent.drive, *sent.push])
         self._unread += 1
+        speeds = (state.turn @ (state.motion[:, 1] - target.derivatives[:, 1])).tolist()
+        for index, swing in enumerate(self._swings):
+            if swing.grows(state.time, speeds[index], self._swing_speeds[index]):
+                self._swung.add(index)
 
     def alarms(self, law: LinearController, state: Estimate) -> dict[int, str]:
         """The axes to roll back, and why."""
+        alarms = {i: "it had begun to swing" for i in self._swung if law.gains[i].bound is not None}
+        self._swung.clear()
         if self._unread < WINDOW // 2:
-            return {}
+            return alarms
         self._unread = 0
-        errors, inputs, drive = np.array(self._rows).reshape(-1, 3, 4).transpose(1, 0, 2)
+        errors, inputs, drive, pushes = np.array(self._rows).reshape(-1, 4, 4).transpose(1, 0, 2)
         costs = (errors**2).mean(axis=0) + self._efforts**2 * (inputs - drive).var(axis=0)
-        asked = math.sqrt(((drive / self._units) ** 2).mean(axis=0).max())
-        self._activity = max(asked, ACTIVITY_FADE * self._activity)
+        asked = (SPILL * np.sqrt(((drive / self._units) ** 2).mean(axis=0))).max(axis=1)
+        self._activity = np.maximum(asked, ACTIVITY_FADE * self._activity)
+        shaken = np.sqrt(((pushes / self._units) ** 2).mean(axis=0))
+        self._pushed = np.maximum(shaken, ACTIVITY_FADE * self._pushed)
+        factors = 1 + SWING_BY_PUSH * self._pushed + SWING_BY_DRIVE * self._activity
+        self._swing_speeds = (factors * LEAST_SWINGS).tolist()
         sizes = self._efforts * self._units
         floors = (FLOOR * sizes) ** 2
         allowances = (
-            floors + (sizes * ACTIVITY_SHARE * (self._activity + min(self._activity, 1.0))) ** 2
+            floors
+            + (sizes * ACTIVITY_SHARE * (self._activity + np.minimum(self._activity, 1.0))) ** 2
         )
 
-        alarms = {}
         for index, gain in enumerate(law.gains):
             if gain.bound is None:
                 self._growing[index] = self._usual[index] = 0.0
+                # The next learned gain will have to make up for the baseline's error.
+                left = np.abs(errors[:, index]).max() / sizes[index]
+                self._activity[index] = max(self._activity[index], left)
                 continue
             cost, bound = costs[index], gain.bound
             excess = cost / (EXCESS * bound + allowances[index])

@@ -14,6 +14,7 @@ from gp_robust_control.vehicles.simulator import STEP, Simulator
 
 DURATION = 4.0
 LIKE_ROTORPY = {
+    "estimator_rate": 0.0,
     "mass_ratio": 1.0,
     "delay": 0.0,
     "trim": (0.0, 0.0, 0.0),

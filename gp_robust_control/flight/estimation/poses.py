@@ -30,6 +30,10 @@ TURN_SLACK, TURN_RATE, MOST_TURN = 0.2, 3.0, 1.0
 Swapped markers turn it by a right angle or more."""
 TILT_SLACK, TILT_RATE, MOST_TILT = 0.15, 15.0, 1.2
 """The same for the tilt, which changes much faster."""
+HAND_SPEED = 2.0
+"""m/s at which a vehicle may be carried."""
+AT_REST = 8
+"""If poses change among this many first ones, they are noisy, and so must always change."""
 SMALL_LEAP, STALL = 0.16, 0.1
 """A leap of this many m, plus the way flown in this many s, may be a bump or a hiccup of the clock.
 After a longer one, poses that carry on from the wrong place stay wrong."""
@@ -75,11 +79,14 @@ class PoseValidator:
         """Of the last valid pose: x, y, z, unwrapped yaw, and the tilt along the room's x and y."""
         self.time = -math.inf
         """Of the last valid pose, s."""
+        self.unchecked_leap = PoseFault.NONE
+        """How the last valid pose leapt, if it did and did not need to be continuous."""
         self.carries_on = False
         """Whether the last pose was refused only for following on from one that had leapt."""
         self._noise_free, self._forgiving = noise_free, forgiving
         self._raw: Sequence[float] = ()
-        self._lively = False
+        self._lively = self._noisy = False
+        self._count = 0
         self._leap: _Leap | None = None
         self._velocity = [0.0, 0.0, 0.0]
 
@@ -95,7 +102,8 @@ class PoseValidator:
         """Judge x, y, z, qx, qy, qz, qw, and keep it as `measurement` if it is valid.
 
         A pose need not be `continuous` with the last one while the vehicle is carried by hand.
-        `speed` is the caller's estimate, m/s, if it has a better one than differences give.
+        It is not `airborne` if it may be resting on something. `speed` is the caller's estimate,
+        m/s, if it has a better one than differences give.
         """
         if fault := self._fault_of_its_own(pose, continuous, airborne):
             return fault
@@ -106,6 +114,8 @@ class PoseValidator:
             known = math.hypot(*self._velocity) if speed is None else speed
             if continuous and (fault := self._leapt(time, measurement, known)):
                 return fault
+            if not continuous:
+                self.unchecked_leap = _discontinuity(last, measurement, gap, known + HAND_SPEED)
             if speed is None:
                 span = max(gap, SPEED_MEMORY)
                 self._velocity = [
@@ -115,10 +125,16 @@ class PoseValidator:
         self.measurement, self.time, self._leap = measurement, time, None
         return PoseFault.NONE
 
+    def is_frozen(self, pose: Sequence[float], *, airborne: bool) -> bool:
+        """Whether `pose` only repeats the last one, where a new one would differ."""
+        must_change = not self._noise_free or self._noisy or (self._lively and airborne)
+        return must_change and pose == self._raw
+
     def _fault_of_its_own(
         self, pose: Sequence[float], continuous: bool, airborne: bool
     ) -> PoseFault:
-        previous, self._raw = self._raw, pose
+        frozen, previous, self._raw = self.is_frozen(pose, airborne=airborne), self._raw, pose
+        self.unchecked_leap = PoseFault.NONE
         if not math.hypot(*pose[:3]) < FARTHEST:
             return PoseFault.NO_POSITION
         if not abs(math.hypot(*pose[3:]) - 1) < QUATERNION_SLACK:
@@ -126,11 +142,11 @@ class PoseValidator:
         rests_there = self._noise_free and not (continuous and any(self.measurement[:3]))
         if not any(pose[:3]) and not rests_there:
             return PoseFault.ZERO
+        self._count += 1
         if previous and pose != previous:
             self._lively = math.dist(pose, previous) > LEAST_NOISE
-        elif previous and (not self._noise_free or (self._lively and airborne)):
-            return PoseFault.FROZEN
-        return PoseFault.NONE
+            self._noisy |= self._lively and self._count <= AT_REST and not continuous
+        return PoseFault.FROZEN if frozen else PoseFault.NONE
 
     def _leapt(self, time: float, measurement: list[float], speed: float) -> PoseFault:
         gap, leap = time - self.time, self._leap

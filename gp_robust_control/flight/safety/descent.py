@@ -7,6 +7,8 @@ SINK_RATE = 0.5
 """m/s"""
 PUSH_TIME = 0.5
 """Seconds in which it is brought to that rate."""
+MOST_CHANGE, MOST_PUSH = 4.0, 5.0
+"""The fastest climb (m/s) that is believed, and the hardest push (m/s²) against it."""
 DEFICIT = 0.1
 """Thrust left out afterwards, m/s²."""
 GROWTH = 0.08
@@ -33,7 +35,8 @@ class BlindDescent:
     def __init__(self, config: Config, hover: Command, height: float, climb: float = 0.0) -> None:
         self._hover = hover
         self._thrust_input = config.vehicle.thrust_input
-        self._change = max(-2.5, min(1.5, -SINK_RATE - climb))
+        self._change = max(-MOST_CHANGE, min(MOST_CHANGE / 2, -SINK_RATE - climb))
+        self._push_time = max(PUSH_TIME, abs(self._change) / MOST_PUSH)
         self.duration = blind_duration(config, height)
         """Seconds until the motors are off."""
 
@@ -44,7 +47,9 @@ class BlindDescent:
         vertical = -SINK_RATE
         if self._thrust_input:
             change = (
-                self._change / PUSH_TIME if elapsed < PUSH_TIME else -DEFICIT - GROWTH * elapsed
+                self._change / self._push_time
+                if elapsed < self._push_time
+                else -DEFICIT - GROWTH * elapsed
             )
             fade = min(1.0, (self.duration - elapsed) / FADE)
             vertical = self._hover.vertical * (1 + change / GRAVITY) * fade

@@ -1,15 +1,15 @@
 """Recognising danger from the estimate."""
 
-import cmath
 import math
 from enum import IntEnum
 from typing import NamedTuple
 
-from gp_robust_control.flight.estimation.axes import NOMINAL_LAG, PAST, TILT
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.room import Room
-from gp_robust_control.flight.signals import GRAVITY, Health
+from gp_robust_control.flight.safety.swings import Swing
+from gp_robust_control.flight.safety.wiring import Wiring, leaving_speed
+from gp_robust_control.flight.signals import Health
 from gp_robust_control.settings import Config
 
 TUMBLE = math.tan(1.35)
@@ -26,24 +26,13 @@ target does not ask for runs on for the second too, and is then braked at this m
 RUNAWAY_SPEED = 1.3
 """m/s at which a vehicle that has been lost leaves its target. The fallback stops that
 within a metre."""
-
-SMOOTHING = 0.15
-"""s over which tilts are averaged, to leave out the excitation."""
-LEAST_TILT = 0.04
-"""Below this, trim errors decide a tilt's direction."""
-ESCAPE_DISTANCE, ESCAPE_SPEED = 0.15, 0.25
-"""It escapes when it is this far (m) from its target, and leaves it this fast (m/s)."""
-RESTING_SPEED = 0.1
-"""m/s of a target that counts as resting."""
-LAG_AT_REST, LAG_IN_MOTION, OPPOSITE = 1.1, 2.3, 2.0
-"""rad between directions. A slow vehicle's tilt lags the command for a moving target by over a
-right angle, and that for a resting one by much less."""
-YOUNG = 10.0
-"""s of flight in which a wrong frame shows. Later on, a sudden wind is the likelier cause."""
-YAW_RUNAWAY = 0.3
-"""The product of the yaw rate with the error, or against the command, of a vehicle that spins."""
-LASTING = 0.4
-"""s for which a sign of wrong wiring must last: longer than any gust or lag makes it."""
+LARGE_SWING = 0.45
+"""m/s against the target. Exploring and gusts stay below it."""
+SWING_BY_PACE, PACE_FADE = 0.3, 3.0
+"""Sideways it is more by this share of the target's top speed, which fades over this many s: a fast
+path makes a sound controller's error swing too."""
+SWING_MEMORY = 8.0
+"""s. A second swing within this time shows that the fallback has not calmed the first."""
 
 
 class Remedy(IntEnum):
@@ -54,7 +43,9 @@ class Remedy(IntEnum):
     LAND = 2
     LAND_LEVEL = 3
     """Steering makes it worse: land with no tilt and no yaw rate."""
-    MOTORS_OFF = 4
+    LAND_BLIND = 4
+    """Any feedback makes it worse: come down on neither the poses nor a controller."""
+    MOTORS_OFF = 5
 
 
 class Hazard(NamedTuple):
@@ -73,43 +64,34 @@ def unhealthy(health: Health) -> str:
     return health.fault or ("the battery is low: change it" if health.battery_low else "")
 
 
-def _apart(first: complex, second: complex, angle: float) -> bool:
-    return min(abs(first), abs(second)) > LEAST_TILT and abs(cmath.phase(first / second)) > angle
-
-
-def _leaving_speed(estimate: Estimate, target: Target) -> float:
-    """How fast the horizontal distance from the target grows, once it is `ESCAPE_DISTANCE`."""
-    (x, u), (y, v) = (estimate.motion[:2, :2] - target.derivatives[:2, :2]).tolist()
-    distance = math.hypot(x, y)
-    return (x * u + y * v) / distance if distance > ESCAPE_DISTANCE else 0.0
-
-
 class Hazards:
     """The limits of room, tilt and speed, and the signs of a vehicle that is set up wrongly."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, estimate: Estimate) -> None:
         self._room, limits = Room(config), config.limits
         self._tilt = math.tan(min(TILT_OVERSHOOT * limits.tilt + TILT_SLACK, MOST_TILT))
         self._speed = SPEED_OVERSHOOT * limits.speed + SPEED_SLACK
-        self._smooth = [0j] * 3
-        self._age = 0.0
-        self._lasted: dict[str, float] = {}
+        self._wiring = Wiring(estimate)
+        self._swings, self._swung_at = [Swing() for _ in range(3)], -math.inf
+        self._stir = 0.0
 
     def find(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
         """The worst hazard now, `elapsed` seconds after the last look."""
         tilt = math.hypot(*estimate.measured[:2, 1].tolist())
         if tilt > TUMBLE:
             return Hazard(Remedy.MOTORS_OFF, "the vehicle has tumbled: inspect it")
-        if symptom := self._miswired(estimate, target, elapsed):
+        if symptom := self._wiring.symptom(estimate, target, elapsed):
             reason = f"the vehicle {symptom}: a sign or the frame is wrong; run gp-robust check"
             return Hazard(Remedy.LAND_LEVEL, reason)
+        if swinging := self._swinging(estimate, target, elapsed):
+            return swinging
 
         position, velocity, acceleration = estimate.motion[:3].T.tolist()
         clearance = self._room.clearance(position)
         if clearance < -FAR_OUTSIDE:
-            return Hazard(Remedy.LAND_LEVEL, "far outside the room: run gp-robust check")
+            return Hazard(Remedy.LAND_LEVEL, "far outside the room, and not coming back")
         if clearance < 0:
-            return Hazard(Remedy.LAND, "outside the room: check room.low and room.high")
+            return Hazard(Remedy.LAND, "outside the room")
         motions = zip(velocity, acceleration, target.derivatives[:3, 1:3].tolist(), strict=True)
         strays = [
             v - wanted_v + REACTION * (a - wanted_a) for v, a, (wanted_v, wanted_a) in motions
@@ -119,44 +101,29 @@ class Hazards:
             for p, v, stray in zip(position, velocity, strays, strict=True)
         ]
         if self._room.clearance(stops) < 0:
-            return Hazard(Remedy.HOVER, "about to leave the room: fly slower near its walls")
+            return Hazard(Remedy.HOVER, "about to leave the room")
         if target.directive.flying and stops[2] < self._room.floor + self._room.margin / 2:
             return Hazard(Remedy.HOVER, "about to hit the floor")
-        if target.directive.flying and _leaving_speed(estimate, target) > RUNAWAY_SPEED:
+        if target.directive.flying and leaving_speed(estimate, target) > RUNAWAY_SPEED:
             return Hazard(Remedy.HOVER, "it was flying away from its target")
         if tilt > self._tilt:
-            return Hazard(Remedy.HOVER, "tilted beyond the limit: fly a gentler reference")
+            return Hazard(Remedy.HOVER, "tilted far beyond limits.tilt")
         if math.hypot(*velocity) > self._speed:
-            return Hazard(Remedy.HOVER, "faster than the limit: fly a gentler reference")
+            return Hazard(Remedy.HOVER, "far faster than limits.speed")
         return None
 
-    def _miswired(self, estimate: Estimate, target: Target, elapsed: float) -> str:
-        """How the vehicle has been moving against its commands, if it has."""
-        position, velocity, acceleration = estimate.motion.T.tolist()
-        place, pace = target.derivatives[:, :2].T.tolist()
-        tilts, commands = estimate.z[:, (TILT, PAST + NOMINAL_LAG)].T.tolist()
-        # Horizontal vectors are complex numbers here.
-        latest = complex(*tilts[:2]), complex(*commands[:2]), complex(*acceleration[:2]) / GRAVITY
-        self._smooth = [
-            old + elapsed / SMOOTHING * (new - old)
-            for old, new in zip(self._smooth, latest, strict=True)
-        ]
-        lean, command, push = self._smooth
-        error = complex(position[0] - place[0], position[1] - place[1])
-        outward = (error.conjugate() * complex(*velocity[:2])).real
-        escaping = abs(error) > ESCAPE_DISTANCE and outward > ESCAPE_SPEED * abs(error)
-        lag = LAG_AT_REST if math.hypot(*pace[:2]) < RESTING_SPEED else LAG_IN_MOTION
-        spinning = min(position[3] - place[3], -commands[3], key=lambda each: each * velocity[3])
-        self._age += elapsed
-        symptoms = {
-            "tilts in another direction than commanded": escaping and _apart(lean, command, lag),
-            "accelerates against its tilt": (
-                escaping and self._age < YOUNG and _apart(push, lean, OPPOSITE)
-            ),
-            "yaws against its command": spinning * velocity[3] > YAW_RUNAWAY,
-        }
-        for what, seen in symptoms.items():
-            self._lasted[what] = self._lasted.get(what, 0.0) + elapsed if seen else 0.0
-            if self._lasted[what] > LASTING:
-                return what
-        return ""
+    def _swinging(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
+        stir = SWING_BY_PACE * math.hypot(*target.derivatives[:2, 1].tolist())
+        self._stir = max(stir, self._stir * (1 - elapsed / PACE_FADE))
+        sizes = LARGE_SWING + self._stir, LARGE_SWING + self._stir, LARGE_SWING
+        speeds = (estimate.motion[:3, 1] - target.derivatives[:3, 1]).tolist()
+        each = zip(self._swings, speeds, sizes, strict=True)
+        *level, vertical = (swing.grows(estimate.time, v, size) for swing, v, size in each)
+        if not (vertical or any(level)):
+            return None
+        again, self._swung_at = estimate.time - self._swung_at < SWING_MEMORY, estimate.time
+        self._swings = [Swing() for _ in self._swings]
+        if target.directive.flying and not again:
+            return Hazard(Remedy.HOVER, "it swings more and more")
+        reason = "it swings even on the fallback: the poses or the commands are late, or it is slow"
+        return Hazard(Remedy.LAND_BLIND if vertical else Remedy.LAND_LEVEL, reason)

@@ -1,6 +1,7 @@
 """The supervisor stage: an estimate in, a `Directive` out. Nothing else changes the mode."""
 
 import logging
+import math
 
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.estimation.poses import COAST
@@ -11,7 +12,7 @@ from gp_robust_control.flight.safety.descent import blind_duration
 from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Remedy, unhealthy
 from gp_robust_control.flight.safety.phases import TRANSITIONS, UNSTEERED, Event, FlightPhase
 from gp_robust_control.flight.safety.takeoff import Takeoff, takeoff_refusal
-from gp_robust_control.flight.safety.touchdown import NEAR, Touchdown
+from gp_robust_control.flight.safety.touchdown import Touchdown
 from gp_robust_control.flight.signals import (
     PERIOD,
     Action,
@@ -78,11 +79,14 @@ class Supervisor:
             return Reply(False, f"take-off refused: the mode is {self._phase.mode}")
         if self._phase == FlightPhase.KILLED:
             obstacle = "after an emergency stop, restart the vehicle and the controller"
-        refusal = obstacle or takeoff_refusal(self._room, estimate, poses, self.health)
+        refusal = obstacle or takeoff_refusal(self._config, estimate, poses, self.health)
         if refusal or estimate is None:
             self.note(f"take-off refused: {refusal}")
             return Reply(False, self.reason)
-        self._takeoff, self._hazards = Takeoff(self._config, estimate), Hazards(self._config)
+        self._takeoff, self._hazards = (
+            Takeoff(self._config, estimate),
+            Hazards(self._config, estimate),
+        )
         self._estimate, self._place = estimate, self._takeoff.goal
         self.reason, self._alarm, self._troubled, self._troubles = "", "", 0.0, 0
         self._fire(Event.TAKE_OFF)
@@ -103,7 +107,7 @@ class Supervisor:
 
     def give_up(self, reason: str) -> None:
         """Come down on neither the poses nor a controller."""
-        self._fire(Event.STEERING_HARMS, f"landing level: {reason}")
+        self._fire(Event.STEERING_HARMS, f"landing level: {reason}", alarm=True)
         self._fire(Event.POSES_LOST)
 
     def step(self, estimate: Estimate, target: Target) -> Directive:
@@ -113,10 +117,15 @@ class Supervisor:
         self._watch_poses(estimate)
         if self._phase == FlightPhase.SPOOLING and self._takeoff.lifted(estimate):
             self._fire(Event.LIFT_OFF)
+        if self._phase.mode == "takeoff" and (late := self._takeoff.lift_off.step(estimate)):
+            self.give_up(f"the poses are about {late[0]:.1f} s late: run gp-robust check")
+            self._blind = late[1]._replace(
+                height=late[1].height + self._takeoff.start[2] - self._ground
+            )
         if self._phase.action == Action.LAND:
             x, y, z, yaw = self._place
             self._place = (x, y, z - LANDING_RATE * PERIOD, yaw)
-            if self._touchdown.sensed(estimate, target):
+            if self._touchdown.sensed(estimate):
                 self._fire(Event.TOUCHDOWN)
         if not self._ticks % LOOK_EVERY and self._phase.action not in (
             Action.LAND_BLIND,
@@ -132,13 +141,17 @@ class Supervisor:
         phase = self._phase
         if phase.action == Action.OFF:
             return Directive(Action.OFF, airborne=False)
+        takeoff, estimate, taking_off = self._takeoff, self._estimate, phase.mode == "takeoff"
         return Directive(
             action=phase.action,
             place=self._place,
             sink_rate=LANDING_RATE if phase.action == Action.LAND else 0.0,
-            taking_off=phase.mode == "takeoff",
+            taking_off=taking_off,
             airborne=phase != FlightPhase.SPOOLING,
             steer=phase not in UNSTEERED,
+            most_tilt=takeoff.most_tilt(estimate.time) if taking_off else math.inf,
+            most_vertical=takeoff.lift_off.most_vertical if taking_off else math.inf,
+            clear=phase != FlightPhase.SPOOLING and takeoff.clear(estimate),
             alarm=self._alarm,
             blind=self._blind if phase.action == Action.LAND_BLIND else None,
             true_vertical=self._takeoff.true_vertical,
@@ -152,17 +165,21 @@ class Supervisor:
         if after.action != before.action and Action.OFF not in (before.action, after.action):
             self._place = self._stopping_place()
         if after.action == Action.LAND and before.action != Action.LAND:
-            self._touchdown = Touchdown(self._takeoff.start, self._room.floor)
+            self._touchdown = Touchdown(self._estimate)
         if after.action == Action.LAND_BLIND and before.action != Action.LAND_BLIND:
             height, climb, _ = self._estimate.motion[2].tolist()
-            ground = min(self._takeoff.start[2], self._room.floor + NEAR)
-            self._blind = BlindStart(self._estimate.time, height - ground, climb)
+            self._blind = BlindStart(self._estimate.time, height - self._ground, climb)
         self._phase = after
         if reason:
             self.note(reason)
         if alarm:
             self._alarm = reason
         return True
+
+    @property
+    def _ground(self) -> float:
+        """The lowest that it may have to come down to."""
+        return min(self._takeoff.start[2], self._room.floor)
 
     def _stopping_place(self) -> Place:
         room, motion = self._room, self._estimate.motion
@@ -176,7 +193,7 @@ class Supervisor:
         return min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1]), min(z, high[2]), yaw
 
     def _watch_poses(self, estimate: Estimate) -> None:
-        age, fault = estimate.poses
+        age, fault = estimate.poses[:2]
         if self._phase == FlightPhase.SPOOLING and age > GAP_ON_GROUND:
             self._fire(Event.CUT, f"motors off: {fault or 'the poses have gaps'}")
         elif age > COAST:
@@ -184,21 +201,21 @@ class Supervisor:
         elif estimate.unbroken > RECOVERY:
             self._fire(Event.POSES_BACK)
         if self._phase.action == Action.LAND_BLIND and self._blind:
-            began, height, _ = self._blind
+            began, height = self._blind[:2]
             if estimate.time - began >= blind_duration(self._config, height):
                 self._fire(Event.CUT)
 
     def _look(self, estimate: Estimate, target: Target) -> None:
         if self._phase.mode == "takeoff":
             lifted = self._phase == FlightPhase.CLIMBING
-            if hazard := self._takeoff.hazard(estimate, target, lifted=lifted):
+            if hazard := self._takeoff.hazard(estimate, lifted=lifted):
                 self._respond(hazard)
                 return
             if self._takeoff.arrived(estimate):
                 self._fire(Event.ARRIVAL)
         if trouble := unhealthy(self.health):
             self._respond(Hazard(Remedy.LAND, trouble, suspect=False))
-        if estimate.poses.fault:
+        if not estimate.fresh:
             return
         if hazard := self._hazards.find(estimate, target, LOOK_EVERY * PERIOD):
             self._respond(hazard)
@@ -223,5 +240,7 @@ class Supervisor:
                 changed = self._fire(Event.STEERING_HARMS, f"landing level: {reason}", alarm=True)
                 if changed and not self._config.vehicle.thrust_input:
                     self._fire(Event.POSES_LOST)  # its firmware holds a sink rate without them
+            case Remedy.LAND_BLIND:
+                self.give_up(reason)
             case Remedy.MOTORS_OFF:
                 self._fire(Event.CUT, f"motors off: {reason}")

@@ -4,14 +4,16 @@ import math
 
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.estimation.sensing import PoseHealth
-from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.safety.hazards import Hazard, Remedy, unhealthy
+from gp_robust_control.flight.safety.lift_off import LiftOff
 from gp_robust_control.flight.signals import Health, Place, TrueVertical
 from gp_robust_control.settings import Config
 
 OLDEST_POSE = 0.1
 """s. The same gap as `check` allows."""
+WATCH = 0.2
+"""s for which the poses must have been watched: long enough to show their age, and leaps."""
 BELOW_FLOOR = 0.3
 """m that the start may be under the room's floor, as when the origin was set on a box."""
 MOST_SLOPE = 0.3
@@ -24,23 +26,41 @@ THRUST_PATIENCE, CLIMB_PATIENCE = 4.0, 8.0
 ARRIVED_WITHIN, ARRIVED_SPEED = 0.08, 0.25
 """The take-off ends this close to its height (m) and this slow (m/s), or after twice the
 patience."""
-DROP_TIME, DROP_SPEED = 0.22, 0.6
+DROP_TIME, DROP_SPEED = 0.22, 0.4
 """Only a fall gets this fast (m/s) this soon (s): a simulator has started it in mid-air."""
-SIDEWAYS_DISTANCE, SIDEWAYS_SPEED, STEEP, SLOWING = 0.4, 0.5, 0.5, 1.0
+SIDEWAYS_DISTANCE, SIDEWAYS_SPEED, STEEP, SLOWING = 0.4, 0.5, 0.25, 1.0
 """z does not point up if it has moved this far (m) and this fast (m/s), with less than this share
 of it along z, and slows by less than this (m/s²), which a vehicle that fights a gust would."""
-DRIFT_DISTANCE, DRIFT_SPEED, DRIFT_ERROR = 0.5, 1.1, 0.45
-"""It drifts off if it has moved this far (m) and this fast (m/s), and is this far (m) off
-course."""
+FIRST_TILT, TILT_GROWTH = 0.2, 0.5
+"""The tilt allowed at lift-off, gentle if a sign is wrong, and its growth each s against a wind."""
+GROUND_EFFECT, TABLE_REACH = 0.15, 0.3
+"""m above a surface within which it disturbs the air, and m around the start that may be one."""
+
+
+def falling(estimate: Estimate) -> bool:
+    """Whether it falls, as when a simulator has started it in mid-air."""
+    return estimate.motion.item(2, 1) < -DROP_SPEED
+
+
+def late_poses(latency: float) -> str:
+    """The fix for poses that are this late by their stamps, s."""
+    return (
+        f"the poses are {latency:.2f} s old on arrival: shorten the queues and filters of motion "
+        "capture, or synchronise its clock with this computer's"
+    )
 
 
 def takeoff_refusal(
-    room: Room, estimate: Estimate | None, poses: PoseHealth, health: Health
+    config: Config, estimate: Estimate | None, poses: PoseHealth, health: Health
 ) -> str:
     """Why the motors must not start; empty if they may."""
     if estimate is None or poses.age > OLDEST_POSE:
         return poses.fault or "the poses have gaps: run gp-robust check"
-    position, tilt = estimate.measured.T.tolist()
+    if poses.watched < WATCH and not falling(estimate):
+        return "the poses have only just begun: try again"
+    if poses.latency > config.pose.most_latency:
+        return late_poses(poses.latency)
+    room, (position, tilt) = Room(config), estimate.measured.T.tolist()
     if room.clearance(position) < room.margin / 2 or position[2] < room.floor - BELOW_FLOOR:
         x, y, z, _ = position
         return (
@@ -49,7 +69,7 @@ def takeoff_refusal(
         )
     if math.hypot(*tilt) > MOST_SLOPE:
         return "the vehicle is not level: check that poses are z-up and the body's axes are right"
-    return unhealthy(health)
+    return poses.unsteady or unhealthy(health)
 
 
 class Takeoff:
@@ -65,13 +85,28 @@ class Takeoff:
         self._thrust_input = config.vehicle.thrust_input
         self._patience = THRUST_PATIENCE if self._thrust_input else CLIMB_PATIENCE
         self._began = estimate.time
-        self._dropped = False
+        self._dropped = falling(estimate)
+        self._lifted_at, self._floor = math.inf, Room(config).floor
+        self.lift_off = LiftOff(z)
+        self.lift_off.settled = not self._thrust_input  # a held climb rate cannot run away
 
     def lifted(self, estimate: Estimate) -> bool:
         """Whether it has left the ground."""
-        height, climb, _ = estimate.motion[2].tolist()
-        self._dropped |= estimate.time - self._began < DROP_TIME and climb < -DROP_SPEED
-        return self._dropped or height - self.start[2] > LIFTED
+        self._dropped |= estimate.time - self._began < DROP_TIME and falling(estimate)
+        self.lift_off.settled |= self._dropped
+        if self._dropped or estimate.motion[2, 0] - self.start[2] > LIFTED:
+            self._lifted_at = min(self._lifted_at, estimate.time)
+        return self._lifted_at <= estimate.time
+
+    def most_tilt(self, time: float) -> float:
+        """The limit of the tilt during the climb."""
+        return FIRST_TILT + TILT_GROWTH * max(time - self._lifted_at, 0.0)
+
+    def clear(self, estimate: Estimate) -> bool:
+        """Whether it is out of the ground effect of the floor, and of what it took off from."""
+        (x, y, z), start = estimate.motion[:3, 0].tolist(), self.start
+        over_start = math.hypot(x - start[0], y - start[1]) < TABLE_REACH
+        return z - (start[2] if over_start else min(start[2], self._floor)) > GROUND_EFFECT
 
     def arrived(self, estimate: Estimate) -> bool:
         """Whether the climb is over."""
@@ -79,7 +114,7 @@ class Takeoff:
         there = abs(height - self.goal[2]) < ARRIVED_WITHIN and abs(climb) < ARRIVED_SPEED
         return there or estimate.time - self._began > 2 * self._patience
 
-    def hazard(self, estimate: Estimate, target: Target, *, lifted: bool) -> Hazard | None:
+    def hazard(self, estimate: Estimate, *, lifted: bool) -> Hazard | None:
         """What has gone wrong with it, if anything."""
         position, velocity, acceleration = estimate.motion[:3].T
         moved = position - self.start
@@ -91,11 +126,8 @@ class Takeoff:
             # It surely went up, so that is the direction to land along.
             self.true_vertical = TrueVertical(self.start, tuple(along.tolist()))
             return Hazard(Remedy.LAND_LEVEL, "it moved but did not rise: make z point up")
-        # Under thrust a light vehicle runs ahead in height, which is no fault.
-        judged = 2 if self._thrust_input or self._dropped else 3
-        astray = math.hypot(*(position - target.position)[:judged])
-        if distance > DRIFT_DISTANCE and speed > DRIFT_SPEED and astray > DRIFT_ERROR:
-            return Hazard(Remedy.LAND_LEVEL, "it drifts off at take-off: run gp-robust check")
+        if not lifted and estimate.poses.unsteady:
+            return Hazard(Remedy.MOTORS_OFF, estimate.poses.unsteady)
         if not lifted and estimate.time - self._began > self._patience:
             reason = "no lift-off: check vehicle.mass, the propellers and the pose"
             return Hazard(Remedy.MOTORS_OFF, reason)

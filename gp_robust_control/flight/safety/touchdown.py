@@ -1,32 +1,30 @@
-"""Telling when a landing is over."""
+"""Sensing that a landing vehicle has made contact. Nothing is assumed about where the ground is."""
 
-import math
-
+from gp_robust_control.flight.estimation.axes import INPUT, MAIN
 from gp_robust_control.flight.estimation.estimate import Estimate
-from gp_robust_control.flight.reference.target import Target
-from gp_robust_control.flight.safety.takeoff import LIFTED
-from gp_robust_control.flight.signals import PERIOD, Triple
 
-NEAR = 0.15
-"""m. A start this close to the floor was on it, and a place this close to the start is over it."""
-HELD_ABOVE, RESTING_SPEED, RESTING_TIME = 0.2, 0.06, 1.0
-"""It rests on something if it stays this far (m) above its target, this slow (m/s), this
-long (s)."""
+THRUST_DEFICIT = 1.9
+"""m/s² below the hover thrust: more than any ground effect or updraught gives back."""
+SINK_COMMAND = 0.3
+"""The same for a vehicle that takes a climb rate, m/s."""
+RESTING_TIME, RESTING_RANGE = 0.45, 0.015
+"""It rests on something if, so commanded, its height stays for this long (s) within this range (m).
+In the air it would have sunk several times as far, even after the longest delay."""
 
 
 class Touchdown:
-    """Watches one landing of a vehicle that took off at `start`."""
+    """Watches one landing, from the `estimate` at its start."""
 
-    def __init__(self, start: Triple, floor: float) -> None:
-        self._start, self._floor = start, floor
-        self._resting = 0.0
+    def __init__(self, estimate: Estimate) -> None:
+        self._sinking_below = -SINK_COMMAND
+        if estimate.thrust_factor is not None:
+            self._sinking_below = estimate.average.item(MAIN, 2, INPUT) - THRUST_DEFICIT
+        self._since, self._height = estimate.time, estimate.motion.item(2, 0)
 
-    def sensed(self, estimate: Estimate, target: Target) -> bool:
+    def sensed(self, estimate: Estimate) -> bool:
         """Whether the motors may stop. Ask once a period."""
-        (x, y, z, _), velocity, _ = estimate.motion.T.tolist()
-        # It may have taken off from a table: away from the start, only the floor is sure.
-        known = self._start[2] < self._floor + NEAR or math.dist((x, y), self._start[:2]) < NEAR
-        down = (known and z < self._start[2] + LIFTED) or z < self._floor + LIFTED
-        held = z - target.derivatives[2, 0] > HELD_ABOVE and abs(velocity[2]) < RESTING_SPEED
-        self._resting = self._resting + PERIOD if held else 0.0
-        return down or self._resting > RESTING_TIME
+        height = estimate.motion.item(2, 0)
+        pressed = estimate.sent.inputs[2] < self._sinking_below
+        if not (pressed and estimate.fresh and abs(height - self._height) < RESTING_RANGE):
+            self._since, self._height = estimate.time, height
+        return estimate.time - self._since > RESTING_TIME

@@ -1,0 +1,41 @@
+"""Recognising a swing that does not die out: the mark of a loop that has become unstable."""
+
+from collections import deque
+
+LONGEST_HALF_CYCLE = 2.5
+"""s. Slower changes are the wind's or the reference's."""
+HYSTERESIS = 0.3
+"""Of the threshold: how far past zero a half cycle must get to count as begun."""
+GROWTH = 1.15
+"""Over a whole cycle. Less than this may be the chance of gusts."""
+SUSTAINED, SUSTAINED_SHARE = 5, 0.8
+"""A swing at its limits has this many half cycles, the last with this share of the first's size."""
+
+
+class Swing:
+    """Follows the half cycles of one signal that should stay near zero."""
+
+    def __init__(self) -> None:
+        self._peaks = deque[float](maxlen=SUSTAINED - 1)  # of the finished ones, if large
+        self._peak, self._began = 0.0, 0.0
+
+    def grows(self, time: float, value: float, threshold: float) -> bool:
+        """Take the next value. True if peaks over `threshold` keep growing, or keep their size."""
+        if value * self._peak < 0 and abs(value) > HYSTERESIS * threshold:
+            if abs(self._peak) > threshold and time - self._began < LONGEST_HALF_CYCLE:
+                self._peaks.append(abs(self._peak))
+            else:
+                self._peaks.clear()
+            self._peak, self._began = value, time
+        elif abs(value) > abs(self._peak):
+            self._peak = value
+        else:
+            return False
+        peaks, now = self._peaks, abs(self._peak)
+        if len(peaks) < 2 or time - self._began > LONGEST_HALF_CYCLE:
+            return False
+        growing = peaks[-2] < peaks[-1] < now and now > GROWTH * peaks[-2]
+        sustained = len(peaks) == SUSTAINED - 1 and now > max(SUSTAINED_SHARE * peaks[0], threshold)
+        if growing or sustained:
+            peaks.clear()
+        return growing or sustained
