@@ -16,6 +16,8 @@ from .triangular import cholesky, solve
 MAX_POINTS = 5000
 _MAX_EVALUATIONS = 200
 _MAX_STEP = 2.0  # in the logarithm of any hyperparameter
+_STRETCH = 1.5  # in the logarithm
+_NEARLY_LINEAR = 10.0  # the log likelihood that such data loses by that stretch, at most
 _TOLERANCE = 1e-4  # a gain in log likelihood that no test could tell from none
 
 
@@ -58,6 +60,27 @@ def fit(
     if min_noise > 0.0:
         lower[-1] = max(lower[-1], math.log(min_noise))
 
+    theta, value = _climb(likelihood, theta, lower, upper)
+    # Nearly linear data has a second optimum, at longer lengths and a larger deviation.
+    stretched = np.clip(theta + likelihood.stretch, lower, upper)
+    if value - _NEARLY_LINEAR < _attempt(likelihood, stretched):
+        other, rival = _climb(likelihood, stretched, lower, upper)
+        if rival > value + _TOLERANCE:
+            theta, value = other, rival
+    return Fit(*likelihood.unpack(theta), value)
+
+
+def _attempt(likelihood: "Likelihood", theta: Array) -> float:
+    try:
+        return likelihood.evaluate(theta)
+    except np.linalg.LinAlgError:
+        return -math.inf
+
+
+def _climb(
+    likelihood: "Likelihood", theta: Array, lower: Array, upper: Array
+) -> tuple[Array, float]:
+    """The nearest maximum within the bounds, and its value."""
     value = likelihood.evaluate(theta)
     gradient, information = likelihood.derivatives()
     damping = 1.0
@@ -71,10 +94,7 @@ def fit(
             damping *= 2.0
         trial = np.clip(theta + step, lower, upper)
         step = trial - theta
-        try:
-            gain = likelihood.evaluate(trial) - value
-        except np.linalg.LinAlgError:
-            gain = -math.inf
+        gain = _attempt(likelihood, trial) - value
         if gain <= 0.0:
             damping = 4.0 * max(damping, 0.1)
             continue
@@ -82,7 +102,7 @@ def fit(
         damping = max(damping * (0.25 if gain > 0.5 * foreseen else 2.0), 1e-3)
         theta, value = trial, value + gain
         gradient, information = likelihood.derivatives()
-    return Fit(*likelihood.unpack(theta), value)
+    return theta, value
 
 
 class Likelihood:
@@ -100,6 +120,9 @@ class Likelihood:
         self._free = np.append(np.repeat(fitted, X.shape[1] + 1), True)
         self._free &= (self._values > 0.0) & np.isfinite(self._values)
         self.start: Array = np.log(self._values[self._free])
+        curved = [isinstance(term, SquaredExponential) for term in self._terms]
+        self.stretch: Array = _STRETCH * np.append(np.repeat(curved, X.shape[1] + 1), 0)[self._free]
+        """A step in θ that straightens the squared-exponential terms, and keeps their slopes."""
 
     def unpack(self, theta: Array) -> tuple[Kernel, float]:
         """The kernel and noise that θ stands for."""

@@ -5,13 +5,12 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.signals import AxisStatus
-from gp_robust_control.robust import UncertainSystem, check, cost
+from gp_robust_control.robust import check, cost
 from gp_robust_control.settings import Config
 
 SLACK = 1.03
@@ -21,11 +20,9 @@ FIRST_SLACK = 1.3
 NEGLIGIBLE = 0.1
 """A cost under that of this share of `cost.position` or `cost.yaw` is no reason to refuse a
 gain."""
-MOST_WANDER = 1.5
-"""A gain may let the vehicle wander this many times as far as the baseline does. With more, a wind
-moves it by decimetres, however small the cost that the user's weights give."""
-_NEGLIGIBLE_WANDER = 0.003
-"""m or rad"""
+LEAST_INTEGRAL = 0.25
+"""Of the baseline's integral gain. With less, a wind holds the vehicle decimetres off its place,
+however small the cost that the user's weights give."""
 NEW_LOAD = 2.0
 """m/s² of a learned gain's thrust that the baseline keeps at a rollback: it may be carrying a
 payload that has only just come on."""
@@ -148,9 +145,7 @@ class Engagement:
             gain = Gain(plant, axis.proof.K, axis.proof.bound)
         except ValueError as error:
             return f"{_REFUSED} ({error}): give every node the same version and config"
-        baseline = self._law.baseline[index]
-        usual = _wander(*plant.flown_by(baseline.plant, baseline.K))
-        if _wander(system, gain.K) > MOST_WANDER * usual + _NEGLIGIBLE_WANDER:
+        if abs(gain.integral) < LEAST_INTEGRAL * abs(self._law.baseline[index].integral):
             return "too soft to hold its place in a wind: lower cost.position and cost.yaw"
         rival = plant.flown_by(in_use.plant, in_use.K)
         limit = cost(*rival) * (FIRST_SLACK if in_use.bound is None else SLACK)
@@ -163,8 +158,3 @@ class Engagement:
             )
         self._approved[index] = gain
         return ""
-
-
-def _wander(system: UncertainSystem, K: Array) -> float:
-    """The rms position error in hover: the cost's first term alone."""
-    return math.sqrt(cost(replace(system, C_z=system.C_z[:1], D_z=system.D_z[:1]), K))

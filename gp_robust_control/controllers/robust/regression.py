@@ -26,6 +26,8 @@ Some combinations of the filter's states move only with noise. With very clean p
 would say nothing about their slopes, and no gain could be certified.
 """
 _DRAWS = np.random.RandomState(0).standard_normal((4099, 2))  # a stream that NumPy keeps fixed
+_SLOTS = np.array([[131071], [131063]])
+"""Two hash tables hold the last half hour's poses. Few poses are pushed out of both."""
 _MIXER = np.sqrt([2.0, 3.0, 5.0, 7.0, 11.0, 13.0])
 
 
@@ -49,7 +51,7 @@ class Refilter:
         self._held = np.empty((0, COLUMNS))  # the last valid row, and any invalid ones after it
         self._running = False
         self._unsettled = 0
-        self._seen = np.zeros(2**17, np.int64)  # a hash table of the last half hour's poses
+        self._seen = np.zeros(_SLOTS.sum(), np.int64)
 
     def rows(self, samples: Samples) -> Iterator[Rows]:
         """The unbroken stretches in `samples`. A gap, or time that jumps, restarts the filter."""
@@ -73,8 +75,8 @@ class Refilter:
         for column in measured.T if not valid.all() else ():
             column[:] = np.interp(samples.t, samples.t[valid], column[valid])
         marks = (measured[1:] * _MIXER).sum(axis=1).view(np.int64)
-        slots = marks % (len(self._seen) - 1)
-        fresh = self._seen[slots] != marks
+        slots = marks % _SLOTS + [[0], _SLOTS[0]]
+        fresh = (self._seen[slots] != marks).all(axis=0)
         fresh[np.setdiff1d(np.arange(len(marks)), np.unique(marks, return_index=True)[1])] = False
         self._seen[slots] = marks
         measured[:, 4:] += (
