@@ -47,6 +47,6 @@ def least_squares_gains(learner: RobustLearner, config: Config) -> list[Gain]:
 
 def _lqr(axis: Axis, model: AxisModel, config: Config) -> Gain:
     plant = Plant(axis, model, config)
-    system = plant.system(uncertain=False)
+    system = plant.mean_system
     K = lqr(system)
     return Gain(plant, np.zeros((1, system.n)) if K is None else K)

@@ -65,7 +65,7 @@ class Actuation:
             forward, left = _within(forward, left, directive.most_tilt)
         asked = (forward, left, vertical, yaw_rate)
         least = self._support.least_vertical(estimate, target)
-        if self._support.held(estimate, bounded=directive.flying and vertical < least):
+        if directive.held:
             # Steering against a hand would wind up a tilt that flings it away once it is let go.
             forward, left = estimate.average[MAIN, :2, INPUT].tolist()
         vertical = min(max(vertical, least), directive.most_vertical)

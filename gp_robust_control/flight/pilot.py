@@ -133,7 +133,8 @@ class Pilot:
             actuated = actuated._replace(command=self._sent.command, inputs=self._sent.inputs)
         self._sent = actuated
         self._estimator.apply(actuated)
-        self._samples.add(tick, actuated, usable=directive.clear and self._phase.mode != "landing")
+        usable = directive.clear and not directive.touched and self._phase.mode != "landing"
+        self._samples.add(tick, actuated, usable=usable)
 
     def tend(self) -> dict[str, Any]:
         """Let the controllers do what can wait. Returns their messages to their learners, by name.

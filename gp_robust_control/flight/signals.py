@@ -193,6 +193,10 @@ class Directive(NamedTuple):
     """The same for the vertical input."""
     clear: bool = False
     """Whether it is far enough above every known surface for its flight to be learned from."""
+    held: bool = False
+    """Whether something holds it up, against which it must not steer."""
+    touched: bool = False
+    """Whether something may hold it, or did just now. No controller is to blame for this flight."""
     alarm: str = ""
     """For one period: why the controller in charge must give way to the fallback at once."""
     blind: BlindStart | None = None

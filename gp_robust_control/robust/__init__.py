@@ -7,7 +7,7 @@ Gaussian Processes", ECC 2015.
 from .certificate import Certificate, Verdict, check
 from .dynamics import LearnedDynamics
 from .lmi import synthesize_lmi
-from .nominal import cost, lqr
+from .nominal import cost, covariance, lqr
 from .synthesis import synthesize
 from .system import Block, UncertainSystem, box_blocks, ellipsoid_block
 
@@ -20,6 +20,7 @@ __all__ = [
     "box_blocks",
     "check",
     "cost",
+    "covariance",
     "ellipsoid_block",
     "lqr",
     "synthesize",

@@ -9,13 +9,19 @@ from .equations import lyapunov, regulator, squarings
 from .system import UncertainSystem
 
 
-def cost(system: UncertainSystem, K: Array) -> float:
-    """E‖z‖², the squared H2 norm, of the mean model under u = K x; inf if that is unstable."""
+def covariance(system: UncertainSystem, K: Array) -> Array | None:
+    """Of [x; u] in the mean model under u = K x, (n + m, n + m); None if that is unstable."""
     powers = squarings(system.A + system.B @ K)
     if powers is None:
-        return np.inf
-    C = system.C_z + system.D_z @ K
-    return float(np.vdot(C @ lyapunov(powers, system.B_w @ system.B_w.T), C))
+        return None
+    G = np.concatenate([np.eye(system.n), K])
+    return G @ lyapunov(powers, system.B_w @ system.B_w.T) @ G.T
+
+
+def cost(system: UncertainSystem, K: Array) -> float:
+    """E‖z‖², the squared H2 norm, of the mean model under u = K x; inf if that is unstable."""
+    spread, CD = covariance(system, K), np.hstack([system.C_z, system.D_z])
+    return np.inf if spread is None else float(np.vdot(CD @ spread, CD))
 
 
 def lqr(system: UncertainSystem) -> Array | None:

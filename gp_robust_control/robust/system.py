@@ -4,10 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.optimize import brentq
+from scipy.special import chdtr, chdtri
 
 from ..arrays import Array
 from ..errors import InputError
+
+_LEAST_WEIGHT = 0.15
+"""So no radius of a shaped ellipsoid is over 2.6 times another."""
 
 
 def _store(owner: object, name: str, *shape: int | None) -> Array:
@@ -105,11 +109,17 @@ def box_blocks(b: Array, covariance: Array, sigmas: float = 2.0) -> tuple[Block,
     return tuple(Block(b, row[None]) for row in widths if row.any())
 
 
-def ellipsoid_block(b: Array, covariance: Array, confidence: float = 0.99) -> Block:
+def ellipsoid_block(
+    b: Array, covariance: Array, confidence: float = 0.99, *, exposure: Array | None = None
+) -> Block:
     """The ellipsoid that holds one GP's slopes with this probability: EᵀE = χ² Σ′.
 
     Arguments as for `box_blocks`. χ² has as many degrees of freedom as Σ′ has rank, so slopes that
     are known (zero rows) do not widen it.
+
+    Many ellipsoids hold that probability. `exposure` (n + m, n + m), the covariance of what the
+    slopes multiply, chooses one that is narrower where an error would do most harm, and wider
+    elsewhere. The probability is the same whatever `exposure` is.
     """
     if not 0.0 < confidence < 1.0:
         raise InputError(f"confidence is {confidence}, expected a probability between 0 and 1")
@@ -119,5 +129,30 @@ def ellipsoid_block(b: Array, covariance: Array, confidence: float = 0.99) -> Bl
     unit = np.where(deviation > 0.0, deviation, 1.0)
     values, vectors = np.linalg.eigh(covariance / np.outer(unit, unit))
     keep = values > 1e-14 * len(values)
-    radius = np.sqrt(chdtri(keep.sum(), 1.0 - confidence) * values[keep])
-    return Block(b, (vectors[:, keep] * radius).T * deviation)
+    root = (vectors[:, keep] * np.sqrt(values[keep])).T * deviation  # the error is N(0, I) · root
+    if exposure is None or not len(root):
+        return Block(b, np.sqrt(chdtri(len(root), 1.0 - confidence)) * root)
+
+    # The set is Σ wᵢ δᵢ² ≤ c. For a given probability, Σ harmᵢ c / wᵢ is least near wᵢ ∝ √harmᵢ.
+    harm, directions = np.linalg.eigh(root @ exposure @ root.T)
+    weights = np.sqrt(np.maximum(harm / (np.abs(harm).max() or 1.0), _LEAST_WEIGHT**2))
+    radii = np.sqrt(_quantile(weights, confidence) / weights)
+    return Block(b, (directions * radii).T @ root)
+
+
+def _quantile(weights: Array, probability: float) -> float:
+    """Of Σ wᵢ δᵢ² with δ ~ N(0, I), by Ruben's series of χ² distributions.
+
+    The terms that are left out of the series weigh less than 10⁻⁹.
+    """
+    least, terms = weights.min(), 150 + 6 * len(weights)
+    # The share of the term with 2k more degrees of freedom is the kth Taylor coefficient of this.
+    circle = np.exp(-2j * np.pi * np.arange(terms // 2 + 1) / terms)[:, None]
+    ratios = least / weights
+    shares = np.fft.irfft(np.sqrt(ratios / (1 - (1 - ratios) * circle)).prod(axis=1))
+    used = np.flatnonzero(shares > 1e-12)
+    shares, freedoms = shares[used], len(weights) + 2.0 * used
+    plain = chdtri(len(weights), 1.0 - probability)
+    bracket = 0.99 * plain, 1.01 * plain * weights.max() / least
+    found = brentq(lambda c: shares @ chdtr(freedoms, c) - probability, *bracket, rtol=1e-13)
+    return float(least * found)

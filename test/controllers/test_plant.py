@@ -48,7 +48,7 @@ def test_the_feed_forward_solves_the_regulator_equations(kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_gain_costs_the_same_beside_a_copy_of_its_own_filter(kind):
     for plant in plants(kind):
-        K = lqr(system := plant.system(uncertain=False))
+        K = lqr(system := plant.mean_system)
         assert cost(*plant.flown_by(plant, K)) == pytest.approx(cost(system, K), rel=1e-5)
         assert np.isfinite(Gain(plant, K).feed_forward).all()
 

@@ -319,6 +319,28 @@ def test_the_ellipsoid_holds_the_stated_share_of_slopes():
     assert np.mean(np.linalg.norm(delta, axis=0) <= 1) == pytest.approx(0.9, abs=0.01)
 
 
+@pytest.mark.parametrize("size", [1, 2, 20, 90])
+@pytest.mark.parametrize("confidence", [0.5, 0.99])
+@pytest.mark.parametrize("kind", ["peaked", "flat", "zero", "indefinite"])
+def test_no_exposure_changes_the_share_that_the_ellipsoid_holds(size, confidence, kind):
+    rng = np.random.default_rng(size)
+    root = rng.normal(size=(size, size)) + 2 * np.eye(size)
+    harm = {
+        "peaked": 0.1 ** np.arange(size),
+        "flat": np.r_[np.ones(size - 1), 0.0],
+        "zero": np.zeros(size),
+        "indefinite": rng.normal(size=size),
+    }[kind]
+    exposure = np.linalg.inv(root.T) @ np.diag(harm) @ np.linalg.inv(root)
+    E = ellipsoid_block(np.ones(1), root @ root.T, confidence, exposure=exposure).E
+    delta = np.linalg.solve(E.T, root @ rng.normal(size=(size, 40000)))
+    share = np.mean(np.linalg.norm(delta, axis=0) <= 1)
+    assert share == pytest.approx(confidence, abs=0.02 * np.sqrt(confidence * (1 - confidence)))
+    plain = ellipsoid_block(np.ones(1), root @ root.T, confidence).E
+    if kind == "peaked" and size == 20:
+        assert np.vdot(E @ exposure, E) < 0.6 * np.vdot(plain @ exposure, plain)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -12,6 +12,7 @@ from gp_robust_control.flight.estimation.axes import (
     DRIFT,
     FILTERS,
     INPUT,
+    OF_INPUTS,
     TILT,
     TILT_RATE,
     WIDTH,
@@ -48,11 +49,8 @@ class Gain:
             innovation=plant.innovation,
             following=following,
             learned=bound is not None,
+            crosstalk=plant.model.crosstalk,
         )
-
-    def resting(self, state: Estimate, index: int) -> float:
-        """What its feedback gives on axis `index` at rest, against the wind and the trim."""
-        return float(self.feedback @ self.dynamics.at_rest(state.average[self.filter, index]))
 
 
 def fixed_gain(axis: Axis, config: Config, weights: Sequence[float] | None = None) -> Gain:
@@ -75,14 +73,10 @@ class LinearController:
         self.baseline = tuple(fixed_gain(axis, config) for axis in axes_of(config))
         self.gains = list(self.baseline)
         self._thrust_input = config.vehicle.thrust_input
-        self._feedback = np.zeros((4, len(FILTERS), 4, WIDTH + 1))
-        self._feed_forward = np.zeros((4, 4, ORDERS))
-        self._trims = [0.0] * 4  # the integrators, in units of the input
-        self._handover = [0.0] * 4
+        self._trims = np.zeros(4)  # the integrators, in units of the inputs that are sent
+        self._handover = np.zeros(4)
         self._last: tuple[Estimate, Array] | None = None
-        self._dynamics: Dynamics | None = None
-        for index, gain in enumerate(self.gains):
-            self.switch(index, gain)
+        self._assemble()
 
     def command(self, state: Estimate, target: Target) -> Command:
         """See `Controller.command`."""
@@ -91,59 +85,41 @@ class LinearController:
     def inputs(self, state: Estimate, target: Target) -> list[float]:
         """The same as `Inputs`."""
         if state.fresh:
-            errors = self._integrable(state, target)
-            self._trims = [
-                trim + PERIOD * gain.integral * error
-                for trim, gain, error in zip(self._trims, self.gains, errors, strict=True)
-            ]
-        wanted = state.turn @ target.derivatives
-        self._last = state, wanted
-        moving = self._feedback.reshape(4, -1) @ state.filters.reshape(-1)
-        moving += self._feed_forward.reshape(4, -1) @ wanted.reshape(-1)
-        self._handover = [FADE * each for each in self._handover]
-        parts = zip(moving.tolist(), self._trims, self._handover, strict=True)
-        return [a + b + c for a, b, c in parts]
+            self._trims += self._integration @ self._integrable(state, target)
+        self._last = state, state.turn @ target.derivatives
+        self._handover *= FADE
+        inputs: list[float] = (self._moving(*self._last) + self._trims + self._handover).tolist()
+        return inputs
 
     def reset(self, state: Estimate, hover: Command) -> None:
         """Start the integrators so that the command at rest is `hover`."""
-        held = state.inputs_of(hover)
-        self._trims = [held[i] - gain.resting(state, i) for i, gain in enumerate(self.gains)]
-        self._handover, self._last = [0.0] * 4, None
+        self._trims = state.inputs_of(hover) - self._resting(state)
+        self._handover, self._last = np.zeros(4), None
 
     def hover(self, state: Estimate) -> Command:
         """The command that it would give at rest."""
-        resting = [gain.resting(state, index) for index, gain in enumerate(self.gains)]
-        return state.command_for([a + b for a, b in zip(self._trims, resting, strict=True)])
+        return state.command_for((self._trims + self._resting(state)).tolist())
 
     def dynamics(self) -> Dynamics:
         """The models that the gains in use were made for."""
-        if self._dynamics is None:
-            self._dynamics = Dynamics([gain.dynamics for gain in self.gains])
         return self._dynamics
 
     def switch(self, index: int, gain: Gain) -> None:
         """Change a gain without moving either the command now or the one at rest."""
-        if self._last:
-            (state, wanted), old = self._last, self.gains[index]
-            before, after = (
-                each.feedback @ state.filters[each.filter, index]
-                + each.feed_forward @ wanted[index]
-                for each in (old, gain)
-            )
-            at_rest = old.resting(state, index) - gain.resting(state, index)
-            self._trims[index] += at_rest
-            self._handover[index] += float(before - after) - at_rest
-        self.gains[index], self._dynamics = gain, None
-        self._feedback[index] = 0.0
-        self._feedback[index, gain.filter, index] = gain.feedback
-        self._feed_forward[index, index] = gain.feed_forward
+        last = self._last
+        before = (self._moving(*last), self._resting(last[0])) if last else None
+        self.gains[index] = gain
+        self._assemble()
+        if last and before:
+            at_rest = before[1] - self._resting(last[0])
+            self._trims += at_rest
+            self._handover += before[0] - self._moving(*last) - at_rest
 
     def retrim(self, index: int) -> None:
         """Start an axis's integrator afresh, at the input that has been holding the vehicle."""
         if self._last:
             state, _ = self._last
-            held = self.dynamics().hover(state.average)[index]
-            trim = held - self.gains[index].resting(state, index)
+            trim = self._dynamics.hover(state.average)[index] - self._resting(state)[index]
             self._handover[index] += self._trims[index] - trim
             self._trims[index] = trim
 
@@ -152,6 +128,30 @@ class LinearController:
         kept = min(max(self._handover[2], 0.0), most)
         self._trims[2] += kept
         self._handover[2] -= kept
+
+    def _assemble(self) -> None:
+        """All gains as three matrices. Each gain gives the input that its axis is to feel."""
+        self._dynamics = dynamics = Dynamics([gain.dynamics for gain in self.gains])
+        feedback = np.zeros((4, len(FILTERS), 4, WIDTH + 1))
+        feed_forward = np.zeros((4, 4, ORDERS))
+        for index, gain in enumerate(self.gains):
+            rows = feedback[index, gain.filter]
+            rows[index], feed_forward[index, index] = gain.feedback, gain.feed_forward
+            rows[:, OF_INPUTS] = dynamics.mixing[index, :, None] * gain.feedback[OF_INPUTS]
+        self._feedback = dynamics.unmixing @ feedback.reshape(4, -1)
+        self._feed_forward = dynamics.unmixing @ feed_forward.reshape(4, -1)
+        self._integration = dynamics.unmixing * [PERIOD * gain.integral for gain in self.gains]
+
+    def _moving(self, state: Estimate, wanted: Array) -> Array:
+        """The inputs but for the integrators, toward a target in the heading frame."""
+        return self._feedback @ state.filters.ravel() + self._feed_forward @ wanted.ravel()
+
+    def _resting(self, state: Estimate) -> Array:
+        """What the feedback gives at rest, against the wind and the trim."""
+        return self._dynamics.unmixing @ [
+            gain.feedback @ gain.dynamics.at_rest(state.average, index)
+            for index, gain in enumerate(self.gains)
+        ]
 
     def _integrable(self, state: Estimate, target: Target) -> Sequence[float]:
         """No wind-up: not against a limit, not on the ground, not while the firmware takes off."""

@@ -15,6 +15,9 @@ from gp_robust_control.flight.estimation.axes import (
 )
 from gp_robust_control.flight.values import Matrix, Value, Vector
 
+MOST_CROSSTALK = 0.7
+"""That of markers that are turned by 35°."""
+
 
 class ChannelModel(Value):
     """One GP at the operating point: target ≈ offset + slopes · features."""
@@ -43,6 +46,8 @@ class AxisModel(Value):
     memory: Annotated[float, Field(ge=min(MEMORIES), le=max(MEMORIES))] = MEMORIES[0]
     """How long a disturbance lasts, s."""
     channels: tuple[ChannelModel, ...]
+    crosstalk: Annotated[float, Field(ge=-MOST_CROSSTALK, le=MOST_CROSSTALK)] = 0.0
+    """Of x and y: the share of the other's input that it feels. The model's input is that sum."""
     delay: float | None = None
     """See `AxisStatus.delay`."""
     samples: int = 0

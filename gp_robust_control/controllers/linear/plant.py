@@ -1,5 +1,8 @@
 """From a learned axis to the uncertain linear system that a certificate is about."""
 
+from dataclasses import replace
+from functools import cached_property
+
 import numpy as np
 
 from gp_robust_control.arrays import Array
@@ -7,7 +10,7 @@ from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.estimation.axes import INPUT, WIDTH, Axis
 from gp_robust_control.flight.signals import ORDERS, PERIOD
-from gp_robust_control.robust import Block, UncertainSystem, ellipsoid_block
+from gp_robust_control.robust import Block, UncertainSystem, covariance, ellipsoid_block, lqr
 from gp_robust_control.settings import Config
 
 CONFIDENCE = 0.99
@@ -40,6 +43,8 @@ class Plant:
         self.channels = axis.channels(model.history, model.memory)
         if [len(c.nominal) for c in self.channels] != [len(c.slopes) for c in model.channels]:
             raise InputError("the model is for another state layout")
+        if model.crosstalk and axis.kind != "tilt":
+            raise InputError("only x and y have crosstalk")
         self.innovation = np.zeros((2, WIDTH + 1))
         """The mean innovations are innovation · z + offsets."""
         self.offsets = np.zeros(2)
@@ -56,31 +61,46 @@ class Plant:
         expand = self.axis.coordinates(self.model.history)[1]
         return np.column_stack([rows @ expand, np.zeros(len(rows)), rows[:, INPUT]])
 
-    def system(self, *, uncertain: bool = True) -> UncertainSystem:
-        """Equations (17) to (20)."""
+    def system(self, exposure: Array | None = None) -> UncertainSystem:
+        """Equations (17) to (20). `exposure` shapes the uncertainty; see `errors`."""
+        pairs = zip(self._enters.T, self.errors(exposure), strict=True)
+        blocks = tuple(Block(b, self._over_system(E)) for b, E in pairs)
+        return replace(self.mean_system, blocks=blocks)
+
+    @cached_property
+    def mean_system(self) -> UncertainSystem:
+        """The same without uncertainty."""
         axis, over_system = self.axis, self._over_system
         reduce = axis.coordinates(self.model.history)[0]
         n = len(reduce) + 1
         AB = over_system(np.vstack([reduce[:, :WIDTH] @ self.step, PERIOD * self.next_pose[0]]))
         AB[-1, n - 1] = 1.0
-        enters = np.vstack([reduce[:, :WIDTH] @ axis.L, [PERIOD, 0.0]])[:, : len(self.channels)]
 
         velocity, integral, effort = cost_weights(axis, self._config)
         CD = np.zeros((4, n + 1))
         CD[:2] = over_system(np.vstack([axis.position, velocity * axis.velocity]))
         CD[2, n - 1], CD[3, n] = integral, effort
 
-        blocks = (
-            [Block(b, over_system(E)) for b, E in zip(enters.T, self.errors(), strict=True)]
-            if uncertain
-            else []
-        )
-        B_w = enters * [learned.noise for learned in self.model.channels]
-        return UncertainSystem(AB[:, :n], AB[:, n:], B_w, CD[:, :n], CD[:, n:], tuple(blocks))
+        B_w = self._enters * [learned.noise for learned in self.model.channels]
+        return UncertainSystem(AB[:, :n], AB[:, n:], B_w, CD[:, :n], CD[:, n:])
+
+    @cached_property
+    def _enters(self) -> Array:
+        """Where each GP's output enters the system's state, as columns."""
+        reduce = self.axis.coordinates(self.model.history)[0]
+        return np.vstack([reduce[:, :WIDTH] @ self.axis.L, [PERIOD, 0.0]])[:, : len(self.channels)]
+
+    def exposure(self) -> Array | None:
+        """The covariance of the driven GP's inputs under the mean model's LQR gain, if any."""
+        K = lqr(self.mean_system)
+        if K is None or (spread := covariance(self.mean_system, K)) is None:
+            return None
+        features = self._over_system(self.channels[-1].features)
+        return features @ spread @ features.T
 
     def flown_by(self, other: "Plant", K: Array) -> tuple[UncertainSystem, Array]:
         """The mean model beside the filter of `other`, and over both a gain made for `other`."""
-        own, (F, G, L) = self.system(uncertain=False), other.observer()
+        own, (F, G, L) = self.mean_system, other.observer()
         seen = L @ self._over_system(self.next_pose)
         noise = L[:, : len(self.channels)] * [each.noise for each in self.model.channels]
         both = UncertainSystem(
@@ -99,17 +119,17 @@ class Plant:
         update = reduce[:, :WIDTH] @ self.axis.F - L @ self.axis.predicted
         return update @ expand, update[:, INPUT], L
 
-    def errors(self) -> list[Array]:
+    def errors(self, exposure: Array | None = None) -> list[Array]:
         """For each GP, E (k, WIDTH + 1) such that its error is δᵀ E z with ‖δ‖ ≤ 1.
 
         That is its 99 % ellipsoid, widened so that no amount of data removes the margin for a
-        drifting input gain and delay.
+        drifting input gain and delay. `exposure` shapes that of the GP that the input drives.
         """
         errors = []
         for channel, learned in zip(self.channels, self.model.channels, strict=True):
-            rows = [
-                ellipsoid_block(np.ones(1), learned.covariance, CONFIDENCE).E @ channel.features
-            ]
+            shape = exposure if channel.taps else None
+            ellipsoid = ellipsoid_block(np.ones(1), learned.covariance, CONFIDENCE, exposure=shape)
+            rows = [ellipsoid.E @ channel.features]
             if channel.taps:
                 slopes, past = learned.slopes[-channel.taps :], channel.features[-channel.taps :]
                 rows.append(self.axis.tuning.gain_drift * slopes[None] @ past)

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.model import AxisModel, ChannelModel
+from gp_robust_control.controllers.linear.model import MOST_CROSSTALK, AxisModel, ChannelModel
+from gp_robust_control.controllers.robust.crosstalk import crosstalk_left
 from gp_robust_control.controllers.robust.structure import (
     MARGIN,
     dead_time,
@@ -21,6 +22,7 @@ from gp_robust_control.flight.estimation.axes import (
     INPUT,
     MAIN,
     MAX_HISTORY,
+    OF_INPUTS,
     SLOW_VELOCITY,
     WIDTH,
     Axis,
@@ -51,6 +53,8 @@ SHORT_HISTORY = 6
 """With smooth commands the scan may find no delay. The history covers this much dead time."""
 HALF_LIFE = 240
 """Blocks after which old data is worth half of new data."""
+_OTHERS = OF_INPUTS.stop - OF_INPUTS.start
+_CORRECTIONS = 3  # of the crosstalk for one batch; the steps shrink quickly
 _SCALES = (1, 4, 16)
 _FLOOR = 2e-6  # m or rad: the least noise that is believed
 
@@ -60,10 +64,15 @@ class SampleBlock:
     """Consecutive steps of one axis."""
 
     rows: Array
-    """(BLOCK, filters, WIDTH + 3): z and the innovations."""
+    """(BLOCK, filters, WIDTH + 3): z, with the inputs that the axis feels, and the innovations."""
     rich: bool
     """Whether its drive was more than the state explains, as a single sinusoid is not."""
+    others: Array = field(default_factory=lambda: np.zeros((BLOCK, _OTHERS)))
+    """The other level axis's `OF_INPUTS`. A saved block has none, and keeps its crosstalk."""
     born: int = 0
+
+    def add_crosstalk(self, share: float) -> None:
+        self.rows[..., OF_INPUTS] += share * self.others[:, None]
 
 
 class Regression:
@@ -125,8 +134,13 @@ class AxisLearner:
     def __init__(self, axis: Axis) -> None:
         self.axis = axis
         self.changes = 0
+        self.crosstalk = 0.0
         self._clock = 0
-        self._pending = np.empty((0, len(FILTERS), WIDTH + 3)), np.empty(0)
+        self._pending = [
+            np.empty((0, len(FILTERS), WIDTH + 3)),
+            np.empty(0),
+            np.empty((0, _OTHERS)),
+        ]
         self._recent: deque[Array] = deque(maxlen=8)
         self.forget()
 
@@ -138,20 +152,25 @@ class AxisLearner:
     def forget(self) -> None:
         """Drop all data."""
         self.blocks: list[SampleBlock] = []
+        self._waiting: list[SampleBlock] = []
         self._form = (0, MAIN, self.axis.tuning.memories[0])
         self.regressions: list[Regression] = []
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
-        self._pending = self._pending[0][:0], self._pending[1][:0]
+        self._pending = [each[:0] for each in self._pending]
         self.moments = np.zeros((len(FILTERS), WIDTH + 4, WIDTH + 4))
         self.model = AxisModel.nominal(
             self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
         )
 
-    def select(self, steps: Array, drive: Array) -> list[SampleBlock]:
-        """Cut steps (N, filters, WIDTH + 3) into blocks; return those that `drive` (N,) moved."""
-        steps, drive = map(np.concatenate, zip(self._pending, (steps, drive), strict=True))
+    def select(self, steps: Array, drive: Array, others: Array) -> list[SampleBlock]:
+        """Cut steps (N, filters, WIDTH + 3) into blocks; return those that `drive` (N,) moved.
+
+        `others` is as in `SampleBlock`, for each step.
+        """
+        pairs = zip(self._pending, (steps, drive, others), strict=True)
+        steps, drive, others = map(np.concatenate, pairs)
         whole = len(drive) // BLOCK * BLOCK
-        self._pending = steps[whole:], drive[whole:]
+        self._pending = [steps[whole:], drive[whole:], others[whole:]]
         least = INFORMATIVE * self.axis.tuning.unit
         blocks = []
         for start in range(0, whole, BLOCK):
@@ -162,7 +181,8 @@ class AxisLearner:
                 recent -= recent.mean(axis=0)
                 state, cause = recent[:, :-1], recent[:, -1]
                 unexplained = cause - state @ np.linalg.lstsq(state, cause, rcond=None)[0]
-                blocks.append(SampleBlock(rows.copy(), bool(unexplained[-BLOCK:].std() > least)))
+                rich = bool(unexplained[-BLOCK:].std() > least)
+                blocks.append(SampleBlock(rows.copy(), rich, others[start : start + BLOCK].copy()))
         return blocks
 
     def learn(self, blocks: list[SampleBlock]) -> int:
@@ -173,20 +193,36 @@ class AxisLearner:
             return 0
         fresh = blocks[-HELD_OUT:]
         if len(blocks) > HELD_OUT:
-            self._keep(blocks[:-HELD_OUT])
-        if self.regressions:
-            self._surprises.extend(
-                max(
-                    regression.surprise(block.rows[:, self.filter])
-                    for regression in self.regressions
-                )
-                for block in fresh
-            )
-            if len(self._surprises) == HELD_OUT and min(self._surprises) > CHANGE:
-                self.changes += 1
-                self.forget()
-        self._keep(fresh)
+            self._keep(self._as_felt(blocks[:-HELD_OUT]))
+        self._as_felt(fresh)
+        self._keep(self._held_out(fresh))
         return len(blocks)
+
+    def _held_out(self, blocks: list[SampleBlock]) -> list[SampleBlock]:
+        """Test `blocks` on the model so far, and return those to learn from.
+
+        One that is far off waits. It is dropped as a bump if the next ones fit again; if they do
+        not, the vehicle has changed, and learning starts afresh from them.
+        """
+        accepted: list[SampleBlock] = []
+        believed = len(self.blocks) >= FEWEST
+        for block in blocks:
+            rows = block.rows[:, self.filter]
+            if self.regressions:
+                self._surprises.append(max(each.surprise(rows) for each in self.regressions))
+            if self.regressions and believed and self._surprises[-1] > CHANGE:
+                self._waiting.append(block)
+            else:
+                accepted, self._waiting = [*accepted, block], []
+            if len(self._waiting) == HELD_OUT:
+                accepted, self.changes = self._waiting, self.changes + 1
+                self.forget()
+        return accepted
+
+    def _as_felt(self, blocks: list[SampleBlock]) -> list[SampleBlock]:
+        for block in blocks if self.crosstalk else ():
+            block.add_crosstalk(self.crosstalk)
+        return blocks
 
     def _keep(self, blocks: list[SampleBlock]) -> None:
         for block in blocks:
@@ -197,7 +233,24 @@ class AxisLearner:
         if not self.blocks:
             self.forget()
             return
+        rows = self._fit()
+        for _ in range(_CORRECTIONS if self.axis.kind == "tilt" else 0):
+            others = np.vstack([block.others for block in self.blocks])
+            channel, learned = self.regressions[-1].channel, self.model.channels[-1]
+            if not (left := crosstalk_left(channel, learned, rows, others)):
+                break
+            self._move_crosstalk(min(max(self.crosstalk + left, -MOST_CROSSTALK), MOST_CROSSTALK))
+            rows = self._fit()
 
+    def _move_crosstalk(self, crosstalk: float) -> None:
+        for block in (*self.blocks, *self._waiting):
+            block.add_crosstalk(crosstalk - self.crosstalk)
+        self.crosstalk, self.regressions = crosstalk, []
+        self.moments[:] = 0.0
+        self._count(self.blocks, 1)
+
+    def _fit(self) -> Array:
+        """Choose the model's form, and make `model`. Returns the rows that it is of."""
         history, index, memory = self._form
         response = step_response(self.axis, self.moments[MAIN])
         dead = dead_time(response)
@@ -209,7 +262,7 @@ class AxisLearner:
             history = min(needed, MAX_HISTORY)
         index, memory = likeliest_noise(self.axis, history, (index, memory), self.moments)
         rows = np.vstack([block.rows[:, index] for block in self.blocks])
-        if (history, index, memory) != self._form:
+        if (history, index, memory) != self._form or not self.regressions:
             self._form = history, index, memory
             channels = self.axis.with_filter(index).channels(history, memory)
             self.regressions = [Regression(channel) for channel in channels]
@@ -221,12 +274,14 @@ class AxisLearner:
             filter=index,
             memory=memory,
             channels=tuple(regression.linearised(rows) for regression in self.regressions),
+            crosstalk=self.crosstalk,
             delay=lag * PERIOD if rich >= FEWEST else None,
             samples=len(rows),
             hover=rows[:, INPUT].mean(),
             changes=self.changes,
             problem=self._problem(rich, needed, response.sum() > 0),
         )
+        return rows
 
     def _problem(self, rich: int, needed: int, obedient: bool) -> str:
         if rich < FEWEST:
@@ -264,6 +319,8 @@ class AxisLearner:
             self.blocks = [block for block in self.blocks if block not in dropped]
 
     def _count(self, blocks: list[SampleBlock], sign: int) -> None:
+        if not blocks:
+            return
         rows = _with_ones([block.rows for block in blocks]).transpose(1, 0, 2)
         self.moments += sign * (rows.transpose(0, 2, 1) @ rows)
         for regression in self.regressions:

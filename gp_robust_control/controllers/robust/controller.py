@@ -49,16 +49,15 @@ class RobustController(LinearController):
 
     def command(self, state: Estimate, target: Target) -> Command:
         """See `Controller.command`."""
-        if self._flown is None:
+        directive = target.directive
+        if self._flown is None or directive.held:
             self._monitor.inherit(target.error)
-        elif self._flown[0].fresh and self._flown[1].directive.flying:
+        elif self._flown[0].fresh and self._flown[1].directive.flying and not directive.touched:
             self._monitor.note(*self._flown, state.sent)
         if self._probation and target.learning:
             self._probation.note(state)
         self._flown = state, target
-        self._unlearnable = (
-            "" if target.directive.clear or not target.directive.flying else _TOO_LOW
-        )
+        self._unlearnable = "" if directive.clear or not directive.flying else _TOO_LOW
         return super().command(state, target)
 
     def reset(self, state: Estimate, hover: Command) -> None:

@@ -139,7 +139,8 @@ class Engagement:
         in_use = self._approved[index] or self._law.baseline[index]
         try:
             plant = Plant(in_use.plant.axis, axis.model, self._config)
-            verdict = check(system := plant.system(), axis.proof.certificate())
+            system = plant.system(axis.proof.exposure)
+            verdict = check(system, axis.proof.certificate())
             if not verdict.valid:
                 raise InputError(verdict.reason)
             gain = Gain(plant, axis.proof.K, axis.proof.bound)

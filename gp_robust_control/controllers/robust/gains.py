@@ -17,6 +17,8 @@ class Proof(Value):
     tau: Vector
     alpha: float
     bound: float
+    exposure: Matrix | None = None
+    """Which 99 % ellipsoid it is about; see `Plant.errors`."""
 
     def certificate(self) -> Certificate:
         """The value that `robust.check` takes."""

@@ -8,7 +8,7 @@ from gp_robust_control.controllers.robust.axis_learner import BLOCK, AxisLearner
 from gp_robust_control.controllers.robust.memory import Memory, SavedLearner
 from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.controllers.robust.regression import Refilter
-from gp_robust_control.flight.estimation.axes import MAIN, SLOW_VELOCITY, axes_of
+from gp_robust_control.flight.estimation.axes import MAIN, OF_INPUTS, SLOW_VELOCITY, axes_of
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.settings import Config
 
@@ -54,6 +54,7 @@ class RobustLearner:
         self._counts = [parts.model.samples] * 4
         for learner, memory, model in zip(self.axes, parts.memories, parts.model.axes, strict=True):
             learner.learn(memory.blocks())
+            learner.crosstalk = model.crosstalk
             learner.model = model.model_copy(update={"changes": 0})
 
     def _add(self, samples: Samples) -> bool:
@@ -70,7 +71,8 @@ class RobustLearner:
                 usable = rows.usable
                 if learner.axis.kind == "tilt":
                     usable = usable & (np.abs(rows.steps[:, MAIN, 3, SLOW_VELOCITY]) < _SPINNING)
-                blocks += learner.select(rows.steps[usable, :, index], rows.drive[usable, index])
+                steps, others = rows.steps[usable, :, index], rows.steps[usable, MAIN, 1 - index]
+                blocks += learner.select(steps, rows.drive[usable, index], others[:, OF_INPUTS])
             if learned := learner.learn(blocks):
                 self._counts[index] += BLOCK * learned
                 changed = True

@@ -77,6 +77,7 @@ class Monitor:
         self._rows.clear()
         self._unread = 0
         self._activity = np.abs(errors) / (self._efforts * self._units)
+        self._growing = [0.0] * 4
         self._swings, self._swung = [Swing() for _ in range(4)], set()
 
     def note(self, state: Estimate, target: Target, sent: Actuated) -> None:
@@ -125,7 +126,10 @@ class Monitor:
             ratio = min(cost / (bound + allowances[index] - 0.9 * floors[index]), GROSS_EXCESS)
             self._usual[index] += (ratio - self._usual[index]) / LASTING_COMPARISONS
             if self._growing[index] > GROWING_COMPARISONS or self._usual[index] > LASTING_EXCESS:
-                alarms[index] = f"the cost was {cost / bound:.0f} times its bound"
+                alarms[index] = (
+                    f"the cost was {cost / bound:.0f} times its bound: something pushes the "
+                    "vehicle, or it has changed"
+                )
 
         height, shift = law.gains[2], 0.0
         climb = state.average[height.filter, 2, VELOCITY]

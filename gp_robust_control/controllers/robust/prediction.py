@@ -8,7 +8,7 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.controllers.robust.regression import Refilter
-from gp_robust_control.flight.estimation.axes import INPUT, MAIN, POSITION, WIDTH, axes_of
+from gp_robust_control.flight.estimation.axes import INPUT, MAIN, POSITION, WIDTH, axes_of, felt
 from gp_robust_control.flight.estimation.filter_bank import heading_frame
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.flight.signals import PERIOD
@@ -48,8 +48,8 @@ def prediction_errors(
             results = [
                 _predict(
                     plant,
-                    z[starts, plant.model.filter, index],
-                    inputs[:, index],
+                    felt(z[starts, plant.model.filter], index, plant.model.crosstalk),
+                    inputs[:, index] + plant.model.crosstalk * inputs[:, 1 - index],
                     outcomes[:, index] @ plant.axis.with_filter(MAIN).position,
                 )
                 for index, plant in enumerate(plants)

@@ -12,7 +12,7 @@ import numpy as np
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.linear.plant import Plant
-from gp_robust_control.flight.estimation.axes import INPUT, SLOW_INPUT
+from gp_robust_control.flight.estimation.axes import INPUT, SLOW_INPUT, felt
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.signals import PERIOD
 
@@ -53,7 +53,11 @@ class Probation:
         z[:-1, ..., INPUT] = z[1:, ..., INPUT]  # a period's input is known in the next
         seen = np.array([a.turn @ b.measured for a, b in pairwise(states)])
         misses = {
-            index: _misses(plant, z[:-1, plant.model.filter, index], seen[:, index])
+            index: _misses(
+                plant,
+                felt(z[:-1, plant.model.filter], index, plant.model.crosstalk),
+                seen[:, index],
+            )
             for index, plant in enumerate(plants)
             if plant
         }

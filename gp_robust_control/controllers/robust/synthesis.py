@@ -54,12 +54,11 @@ class Synthesizer:
         proof, reason = None, model.problem
         if not reason:
             start = last.proof.certificate() if last and last.proof else None
-            if (found := synthesize(plant.system(), start)) is None:
+            exposure = plant.exposure()
+            if (found := synthesize(plant.system(exposure), start)) is None:
                 reason = "the input seems to have no effect: explore more, and check the vehicle"
             else:
-                proof = Proof(
-                    K=found.K, Q=found.Q, tau=found.tau, alpha=found.alpha, bound=found.bound
-                )
+                proof = Proof(**vars(found), exposure=exposure)
                 if found.alpha < 1:
                     worst = TONES[np.argmax(need)] / (2 * np.pi)
                     reason = (

@@ -78,7 +78,8 @@ def _theirs(
         channel.model_copy(update=dict(zip(("slopes", "covariance"), _refit(data), strict=True)))
         for channel, data in zip(model.channels, problems, strict=True)
     )
-    system = Plant(axis, model.model_copy(update={"channels": channels}), config).system()
+    refitted = Plant(axis, model.model_copy(update={"channels": channels}), config)
+    system = refitted.system(refitted.exposure())
     plant = None if (K := lqr(system)) is None else Scaled.around(system, K)
     if plant is None or (solution := solve_scaled(plant, 1.0, 1e-8)) is None:
         return system, np.zeros((1, system.n)), np.nan

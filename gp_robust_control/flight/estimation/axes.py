@@ -54,6 +54,8 @@ MAX_HISTORY = 24
 WIDTH = PAST + MAX_HISTORY
 INPUT = WIDTH
 """Where u stands in z."""
+OF_INPUTS = slice(SLOW_INPUT, INPUT + 1)
+"""The entries of z that are made of the inputs alone."""
 
 FILTERS = (0.5, 0.63, 0.8, 1.0)
 """The position filter runs at each of these shares of its bandwidth. Calm air and noisy poses
@@ -261,6 +263,18 @@ class Axis:
 
 
 _axis = cache(Axis)
+
+
+def felt(z: Array, index: int, crosstalk: float) -> Array:
+    """One axis's z, from those of all four (..., 4, WIDTH + 1), with the inputs that it feels.
+
+    Turned markers and the on-board loop make x answer a share of y's input, and y of x's. With
+    that `crosstalk` added to its own input, each axis is again a system by itself.
+    """
+    own = z[..., index, :].copy()
+    if crosstalk:
+        own[..., OF_INPUTS] += crosstalk * z[..., 1 - index, OF_INPUTS]
+    return own
 
 
 def axes_of(config: Config) -> tuple[Axis, ...]:

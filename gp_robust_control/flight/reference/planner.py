@@ -54,7 +54,8 @@ class Planner:
             self.stream.hold(directive.place)
             self._shaper.reset(directive.place)
         if directive.action == Action.TRACK:
-            push = self.excitation.step(estimate, self.target.error)
+            if not directive.touched:
+                push = self.excitation.step(estimate, self.target.error)
             if self.stick is not None:
                 moved = self.stream.steer(self.stick, estimate.motion.item(3, 0))
                 push = tuple(p + u * m for p, u, m in zip(push, self._units, moved, strict=True))
@@ -77,6 +78,6 @@ class Planner:
         derivatives.setflags(write=False)
         heading = estimate.yaw + shaped.item(3, 0) - estimate.motion.item(3, 0)
         error = (cos * x + sin * y, cos * y - sin * x, z, yaw)
-        learning = estimate.fresh and directive.flying and not self.frozen
+        learning = estimate.fresh and directive.flying and not (self.frozen or directive.touched)
         self.target = Target(derivatives, heading, error, push, directive, learning)
         return self.target

@@ -19,7 +19,7 @@ class Target(NamedTuple):
     """What the excitation and the sticks add to the controller's inputs."""
     directive: Directive
     learning: bool = False
-    """Whether this period may be learned from: it is measured, in full flight, and not frozen."""
+    """Whether this period may be learned from: it is measured, in free flight, and not frozen."""
 
     @property
     def position(self) -> Array:

@@ -102,7 +102,9 @@ class Hazards:
         ]
         if self._room.clearance(stops) < 0:
             return Hazard(Remedy.HOVER, "about to leave the room")
-        if target.directive.flying and stops[2] < self._room.floor + self._room.margin / 2:
+        # After a hand it drops at first, and `Support` catches it as well as the fallback would.
+        falling = stops[2] < self._room.floor + self._room.margin / 2
+        if falling and target.directive.flying and not target.directive.touched:
             return Hazard(Remedy.HOVER, "about to hit the floor")
         if target.directive.flying and leaving_speed(estimate, target) > RUNAWAY_SPEED:
             return Hazard(Remedy.HOVER, "it was flying away from its target")

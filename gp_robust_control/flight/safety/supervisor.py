@@ -9,6 +9,7 @@ from gp_robust_control.flight.estimation.sensing import PoseHealth
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.safety.descent import blind_duration
+from gp_robust_control.flight.safety.hand import Hand
 from gp_robust_control.flight.safety.hazards import Hazard, Hazards, Remedy, unhealthy
 from gp_robust_control.flight.safety.phases import TRANSITIONS, UNSTEERED, Event, FlightPhase
 from gp_robust_control.flight.safety.takeoff import Takeoff, takeoff_refusal
@@ -40,6 +41,7 @@ RUN_ON = 0.2
 """A stop is aimed this many s ahead along the velocity, so that the vehicle need not turn back."""
 LOOK_EVERY = 4
 """Periods between looks for a hazard. Twenty looks a second are quicker than any vehicle."""
+_HELD = "something holds the vehicle up: it does not steer until it is let go"
 
 
 class Supervisor:
@@ -59,6 +61,7 @@ class Supervisor:
         self._place: Place = (0.0, 0.0, 0.0, 0.0)
         self._blind: BlindStart | None = None
         self._alarm = ""
+        self._hand = Hand()
         self._ticks = self._troubles = 0
         self._troubled = self._calm_at = 0.0
 
@@ -115,6 +118,7 @@ class Supervisor:
         self._estimate = estimate
         self._ticks += 1
         self._watch_poses(estimate)
+        self._watch_hand(estimate, target)
         if self._phase == FlightPhase.SPOOLING and self._takeoff.lifted(estimate):
             self._fire(Event.LIFT_OFF)
         if self._phase.mode == "takeoff" and (late := self._takeoff.lift_off.step(estimate)):
@@ -152,6 +156,8 @@ class Supervisor:
             most_tilt=takeoff.most_tilt(estimate.time) if taking_off else math.inf,
             most_vertical=takeoff.lift_off.most_vertical if taking_off else math.inf,
             clear=phase != FlightPhase.SPOOLING and takeoff.clear(estimate),
+            held=self._hand.holds,
+            touched=self._hand.touched,
             alarm=self._alarm,
             blind=self._blind if phase.action == Action.LAND_BLIND else None,
             true_vertical=self._takeoff.true_vertical,
@@ -204,6 +210,13 @@ class Supervisor:
             began, height = self._blind[:2]
             if estimate.time - began >= blind_duration(self._config, height):
                 self._fire(Event.CUT)
+
+    def _watch_hand(self, estimate: Estimate, target: Target) -> None:
+        self._hand.step(estimate, target)
+        if self._hand.holds:
+            self.note(_HELD)
+        elif self.reason == _HELD and not self._hand.touched:
+            self.reason = ""
 
     def _look(self, estimate: Estimate, target: Target) -> None:
         if self._phase.mode == "takeoff":

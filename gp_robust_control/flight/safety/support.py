@@ -27,8 +27,6 @@ CALM = 0.15
 """m of height error within which the mean input is the weight's, and no hand's."""
 QUICK, SLOW = 2.0, 0.2
 """m/s³ at which the estimate of the weight follows that mean: when calm, and otherwise."""
-STILL, HELD_AFTER = 0.1, 0.25
-"""At the bound, a free vehicle sinks faster than this (m/s) within this time (s)."""
 
 
 class Support:
@@ -36,16 +34,7 @@ class Support:
 
     def __init__(self, config: Config) -> None:
         self._floor = Room(config).floor + LOWEST
-        self._weight = self._held_for = 0.0
-
-    def held(self, estimate: Estimate, *, bounded: bool) -> bool:
-        """Whether something holds the vehicle up: its input is `bounded`, yet it does not sink.
-
-        Ask once a period.
-        """
-        still = abs(estimate.motion.item(2, 1)) < STILL
-        self._held_for = self._held_for + PERIOD if bounded and still else 0.0
-        return self._held_for > HELD_AFTER
+        self._weight = 0.0
 
     def least_vertical(self, estimate: Estimate, target: Target) -> float:
         """The bound for this period. Ask once a period."""
