@@ -1,10 +1,12 @@
 """The last stage: a controller's inputs in, a command within the limits out."""
 
 import math
+from operator import add, sub
 
 from gp_robust_control.flight.estimation.axes import INPUT, MAIN
 from gp_robust_control.flight.estimation.dynamics import Dynamics
 from gp_robust_control.flight.estimation.estimate import Actuated, Estimate
+from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.safety.descent import BlindDescent
 from gp_robust_control.flight.safety.support import Support
@@ -54,9 +56,7 @@ class Actuation:
     ) -> Actuated:
         """What to send for a controller's `inputs`."""
         directive = target.directive
-        forward, left, vertical, yaw_rate = (
-            a + b for a, b in zip(inputs, target.push, strict=True)
-        )
+        forward, left, vertical, yaw_rate = map(add, inputs, target.push)
         sent = complex(*estimate.sent.inputs[:2])
         self._impulse += PERIOD * (sent - TYPICAL_DRAG * self._impulse)
         if not directive.steer:
@@ -68,7 +68,7 @@ class Actuation:
         if directive.held:
             # Steering against a hand would wind up a tilt that flings it away once it is let go.
             forward, left = estimate.average[MAIN, :2, INPUT].tolist()
-        vertical = min(max(vertical, least), directive.most_vertical)
+        vertical = clamped(vertical, least, directive.most_vertical)
         limited = self._limited((forward, left, vertical, yaw_rate), estimate)
         command = estimate.command_for(limited)
         if directive.blind:
@@ -78,9 +78,9 @@ class Actuation:
             limited = (*limited[:2], vertical, limited[3])
         drive = NO_INPUTS
         if directive.flying:  # a climb-rate vehicle takes off by itself, which must teach nothing
-            needed = ((estimate.turn @ target.derivatives) * dynamics.feed_forward).sum(axis=1)
-            drive = tuple(a + b for a, b in zip(needed.tolist(), target.push, strict=True))
-        excess = tuple(a - b for a, b in zip(asked, limited, strict=True))
+            needed = estimate.turn.dot(target.derivatives).dot(dynamics.feed_forward.T).diagonal()
+            drive = tuple(map(add, needed.tolist(), target.push))
+        excess = tuple(map(sub, asked, limited))
         return Actuated(self._exactly_within(command), limited, excess, target.push, drive)
 
     def _limited(self, inputs: Inputs, estimate: Estimate) -> Inputs:
@@ -90,8 +90,8 @@ class Actuation:
             low, high = LEAST_THRUST / factor - GRAVITY, limits.thrust / factor - GRAVITY
         return (
             *_within(forward, left, self._tilt),
-            min(max(vertical, low), high),
-            min(max(yaw_rate, -limits.yaw_rate), limits.yaw_rate),
+            clamped(vertical, low, high),
+            clamped(yaw_rate, -limits.yaw_rate, limits.yaw_rate),
         )
 
     def _exactly_within(self, command: Command) -> Command:

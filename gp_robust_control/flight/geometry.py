@@ -7,6 +7,11 @@ from gp_robust_control.flight.signals import Quaternion, Triple
 _FLAT = 0.05  # keeps the tilt of a vehicle on its side finite
 
 
+def clamped(value: float, low: float, high: float) -> float:
+    """`min(max(value, low), high)`, in a third of the time."""
+    return high if value > high or low > high else low if value < low else value
+
+
 def yaw_and_tilt(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
     """The ZYX yaw of a quaternion of about unit length, and its tilt along the room's x and y."""
     upright = w * w + z * z - x * x - y * y

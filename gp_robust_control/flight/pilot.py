@@ -143,6 +143,8 @@ class Pilot:
         """
         selector, messages = self._selector, {}
         for name, controller in selector.controllers.items():
+            if not controller.tends:
+                continue
             in_charge = controller is selector.in_charge
             situation = Situation(
                 time=self._sensing.now,

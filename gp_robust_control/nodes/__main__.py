@@ -3,12 +3,12 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from gp_robust_control.errors import InputError
 from gp_robust_control.nodes.graph import BAD_INPUT
+from gp_robust_control.nodes.priority import prioritize
 
 # Module, class and niceness. What is in the control loop comes first where the user may ask so.
 NODES = {
@@ -41,8 +41,7 @@ def main(name: str | None = None) -> int:
 
     build = getattr(import_module(f"gp_robust_control.nodes.{module}"), node_class)
     # After the imports, which a low priority would drag out, and before ROS starts its threads.
-    with suppress(PermissionError):
-        os.nice(niceness)
+    prioritize(niceness, real_time=module == "controller")
     use_nonblocking_udp()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:

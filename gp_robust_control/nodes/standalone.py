@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from gp_robust_control.errors import InputError
+from gp_robust_control.nodes.priority import prioritize
 
 if TYPE_CHECKING:
     from rclpy.node import Node
@@ -33,8 +33,7 @@ def standalone_node(name: str, namespace: str = "", *, in_loop: bool = False) ->
         raise InputError(f"'{namespace}' is no ROS namespace: use letters, digits and _") from error
     if in_loop:
         use_nonblocking_udp()
-        with suppress(PermissionError):
-            os.nice(-10)
+        prioritize(-10)
     context = rclpy.Context()
     context.init(args=[])
     try:

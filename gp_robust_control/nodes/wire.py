@@ -4,6 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
@@ -42,7 +43,9 @@ def message_type(topic: Topic) -> Any:
 def publisher(node: Node, topic: Topic) -> Any:
     """A reliable publisher, which suits every subscriber. Poses go as motion capture sends them."""
     qos = _qos(topic, 1 if topic.latched else 10, reliable=topic != topics.POSE)
-    return node.create_publisher(message_type(topic), topic.name, qos)
+    # A subscriber reports a mismatch itself. Watching for one here would slow every wake-up.
+    unwatched = PublisherEventCallbacks(use_default_callbacks=False)
+    return node.create_publisher(message_type(topic), topic.name, qos, event_callbacks=unwatched)
 
 
 def subscribe(

@@ -80,5 +80,5 @@ class Cameras:
         until, after = past[1]
         share = (time - since) / (until - since)
         ends = (*before.position, *before.quaternion), (*after.position, *after.quaternion)
-        x, y, z, a, b, c, d = (old + share * (new - old) for old, new in zip(*ends, strict=True))
+        x, y, z, a, b, c, d = [old + share * (new - old) for old, new in zip(*ends, strict=True)]
         return Pose((x, y, z), (a, b, c, d))

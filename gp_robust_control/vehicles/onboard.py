@@ -2,7 +2,7 @@
 
 import math
 
-from gp_robust_control.flight.geometry import yaw_and_tilt
+from gp_robust_control.flight.geometry import clamped, yaw_and_tilt
 from gp_robust_control.flight.signals import GRAVITY, Command, Motors, Quaternion, Triple
 from gp_robust_control.settings import Config
 from gp_robust_control.vehicles.radio import Radio
@@ -26,14 +26,19 @@ class Onboard:
 
     def __init__(self, config: Config) -> None:
         frame = spec_of(config).airframe
-        self._true = config.simulator
+        true = self._true = config.simulator
         self._thrust_input = config.vehicle.thrust_input
         self._tilt_authority = frame.arm / frame.tilt_inertia
         self._yaw_authority = frame.torque_ratio / frame.yaw_inertia
         self.radio = Radio(config.simulator)
         self._misjudged = 0j  # the estimated less the true tilt, along the room's x and y
         self._roll_error = self._pitch_error = 0.0
-        self._command = Command()
+        self._command, self._wanted = Command(), self._set_points(Command())
+        self._stiffness = true.attitude_frequency**2
+        damping = 2 * true.attitude_damping * true.attitude_frequency
+        lag = true.lag_compensation * true.motor_lag
+        self._rate_gain, self._spin_gain = damping + self._stiffness * lag, damping * lag
+        self._most_pull = self._rate_gain * true.tilt_rate_limit
         self._climb_integral = 0.0
         self.thrusts: Thrusts = (0.0, 0.0, 0.0, 0.0)
         self.angular_acceleration: Triple = (0.0, 0.0, 0.0)
@@ -59,9 +64,10 @@ class Onboard:
         self, t: float, dt: float, attitude: Quaternion, rates: Triple, climb: float
     ) -> Thrusts:
         """Run from `t` for `dt`, given the body rates (rad/s) and the climb rate (m/s)."""
-        self._command = self.radio.received(t + dt / 2)
-        if self._command.motors == Motors.ON:
-            a, b, c, d = self._demand(dt, attitude, rates, climb)
+        if (command := self.radio.received(t + dt / 2)) is not self._command:
+            self._command, self._wanted = command, self._set_points(command)
+        if self._wanted:
+            a, b, c, d = self._demand(dt, self._wanted, attitude, rates, climb)
         else:
             a = b = c = d = self._climb_integral = 0.0
         share = 1 - math.exp(-dt / self._true.motor_lag)
@@ -80,33 +86,38 @@ class Onboard:
         )
         return self.thrusts
 
-    def _demand(self, dt: float, attitude: Quaternion, rates: Triple, climb: float) -> list[float]:
-        true, command = self._true, self._command
-        x, y, z, w = attitude
-        upright = 1 - 2 * (x * x + y * y)
-        roll = math.atan2(2 * (w * x + y * z), upright)
-        pitch = math.asin(max(-1.0, min(1.0, 2 * (w * y - x * z))))
+    def _set_points(self, command: Command) -> Triple | None:
+        """The roll, pitch and yaw rate that it makes of `command`; None if the motors are off."""
+        if command.motors != Motors.ON:
+            return None
+        gain, coupling, trim = self._true.attitude_gain, self._true.coupling, self._true.trim
+        return (
+            gain * (command.roll + coupling * command.pitch) + trim[0],
+            gain * (command.pitch + coupling * command.roll) + trim[1],
+            command.yaw_rate + trim[2],
+        )
 
-        stiffness = true.attitude_frequency**2
-        damping = 2 * true.attitude_damping * true.attitude_frequency
-        lag = true.lag_compensation * true.motor_lag
-        k_rate, k_spin = damping + stiffness * lag, damping * lag
-        gain, trim, spin = true.attitude_gain, true.trim, self.angular_acceleration
-        wanted_roll = gain * (command.roll + true.coupling * command.pitch) + trim[0]
-        wanted_pitch = gain * (command.pitch + true.coupling * command.roll) + trim[1]
-        about_x = stiffness * (wanted_roll - roll - self._roll_error)
-        about_y = stiffness * (wanted_pitch - pitch - self._pitch_error)
-        if abs(about_x) > (most := k_rate * true.tilt_rate_limit) or abs(about_y) > most:
-            about_x, about_y = min(max(about_x, -most), most), min(max(about_y, -most), most)
+    def _demand(
+        self, dt: float, wanted: Triple, attitude: Quaternion, rates: Triple, climb: float
+    ) -> list[float]:
+        true, command, spin = self._true, self._command, self.angular_acceleration
+        x, y, z, w = attitude
+        upright, sine = 1 - 2 * (x * x + y * y), 2 * (w * y - x * z)
+        roll = math.atan2(2 * (w * x + y * z), upright)
+        pitch = math.asin(clamped(sine, -1.0, 1.0))
+
+        k_rate, k_spin, most = self._rate_gain, self._spin_gain, self._most_pull
+        about_x = clamped(self._stiffness * (wanted[0] - roll - self._roll_error), -most, most)
+        about_y = clamped(self._stiffness * (wanted[1] - pitch - self._pitch_error), -most, most)
         left = (about_x - k_rate * rates[0] - k_spin * spin[0]) / (4 * self._tilt_authority)
         rear = (about_y - k_rate * rates[1] - k_spin * spin[1]) / (4 * self._tilt_authority)
-        turn = (command.yaw_rate + trim[2] - rates[2]) / (4 * true.yaw_lag * self._yaw_authority)
+        turn = (wanted[2] - rates[2]) / (4 * true.yaw_lag * self._yaw_authority)
 
         thrust = command.vertical
         if not self._thrust_input:
             push = (command.vertical - climb) / true.climb_lag
             integral = self._climb_integral + push * dt / CLIMB_INTEGRAL_TIME
-            self._climb_integral = max(-4.0, min(6.0, integral))
+            self._climb_integral = clamped(integral, -4.0, 6.0)
             thrust = (GRAVITY + push + self._climb_integral) / max(upright, 0.5)
         if thrust <= 0:
             return [0.0] * 4
@@ -114,6 +125,6 @@ class Onboard:
         each, most = thrust / 4, true.max_thrust / 4
         # Yaw gives way first, as in real mixers: it has the least authority and matters least.
         spare = max(min(each, most - each) - abs(left) - abs(rear), 0.1 * each)
-        turn = max(-spare, min(spare, turn))
+        turn = clamped(turn, -spare, spare)
         mixed = (left - rear + turn, left + rear - turn, rear - left + turn, -left - rear - turn)
         return [0.0 if f < -each else most if each + f > most else each + f for f in mixed]

@@ -85,8 +85,8 @@ class LinearController:
     def inputs(self, state: Estimate, target: Target) -> list[float]:
         """The same as `Inputs`."""
         if state.fresh:
-            self._trims += self._integration @ self._integrable(state, target)
-        self._last = state, state.turn @ target.derivatives
+            self._trims += self._integration.dot(self._integrable(state, target))
+        self._last = state, state.turn.dot(target.derivatives)
         self._handover *= FADE
         inputs: list[float] = (self._moving(*self._last) + self._trims + self._handover).tolist()
         return inputs
@@ -144,7 +144,8 @@ class LinearController:
 
     def _moving(self, state: Estimate, wanted: Array) -> Array:
         """The inputs but for the integrators, toward a target in the heading frame."""
-        return self._feedback @ state.filters.ravel() + self._feed_forward @ wanted.ravel()
+        feedback: Array = self._feedback.dot(state.filters.ravel())
+        return np.add(feedback, self._feed_forward.dot(wanted.ravel()))
 
     def _resting(self, state: Estimate) -> Array:
         """What the feedback gives at rest, against the wind and the trim."""

@@ -1,6 +1,5 @@
 """Learning one axis: which data to keep, the GPs on it, and whether to believe them."""
 
-import itertools
 import math
 from collections import deque
 from dataclasses import dataclass, field
@@ -8,7 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gp_robust_control.arrays import Array
-from gp_robust_control.controllers.linear.model import MOST_CROSSTALK, AxisModel, ChannelModel
+from gp_robust_control.controllers.linear.model import MOST_CROSSTALK, AxisModel
+from gp_robust_control.controllers.robust.channel_gp import Regression
 from gp_robust_control.controllers.robust.crosstalk import crosstalk_left
 from gp_robust_control.controllers.robust.structure import (
     MARGIN,
@@ -26,10 +26,8 @@ from gp_robust_control.flight.estimation.axes import (
     SLOW_VELOCITY,
     WIDTH,
     Axis,
-    Regressors,
 )
 from gp_robust_control.flight.signals import PERIOD
-from gp_robust_control.gp import Kernel, Linear, SparseGP, SquaredExponential
 
 BLOCK = 40
 """Samples that are judged, kept and forgotten together."""
@@ -53,10 +51,11 @@ SHORT_HISTORY = 6
 """With smooth commands the scan may find no delay. The history covers this much dead time."""
 HALF_LIFE = 240
 """Blocks after which old data is worth half of new data."""
+PATIENCE, FRESH_SHARE = 8, 1 / 6
+"""A sound model is made again once this many blocks, or this share of all, are new. Fewer would
+hardly move it, and no certificate covers a switch of gains. Every block is still tested at once."""
 _OTHERS = OF_INPUTS.stop - OF_INPUTS.start
 _CORRECTIONS = 3  # of the crosstalk for one batch; the steps shrink quickly
-_SCALES = (1, 4, 16)
-_FLOOR = 2e-6  # m or rad: the least noise that is believed
 
 
 @dataclass(eq=False)
@@ -75,64 +74,11 @@ class SampleBlock:
         self.rows[..., OF_INPUTS] += share * self.others[:, None]
 
 
-class Regression:
-    """One GP on the departure from the nominal vehicle, with a prior that no fit can narrow."""
-
-    def __init__(self, channel: Regressors) -> None:
-        self.channel = channel
-        kernel: Kernel = Linear(channel.prior, offset=0.2)
-        inducing = None
-        if count := len(channel.lengths):
-            lengths = np.full(len(channel.prior), np.inf)
-            lengths[:count] = channel.lengths
-            kernel += SquaredExponential(0.03 * channel.prior[0] * lengths[0], lengths)
-            inducing = np.zeros((4**count, len(lengths)))
-            inducing[:, :count] = list(itertools.product((-0.45, -0.15, 0.15, 0.45), repeat=count))
-            inducing[:, :count] *= channel.lengths
-        self.gp = SparseGP(kernel, 1e-3, inducing)
-
-    def data(self, rows: Array) -> tuple[Array, Array]:
-        channel, z = self.channel, rows[:, : WIDTH + 1]
-        X = z @ channel.features.T
-        return X, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known - X @ channel.nominal
-
-    def surprise(self, rows: Array) -> float:
-        X, y = self.data(rows)
-        mean, variance = self.gp.predict(X)
-        return float(np.mean((y - mean) ** 2 / (variance + self.gp.noise**2)))
-
-    def linearised(self, rows: Array) -> ChannelModel:
-        """Fit the noise, then take the slopes at the middle of the data, which is hover."""
-        X, y = self.data(rows)
-        self.gp.noise = max(self.gp.residual_deviation(), _FLOOR)
-        residual = y - self.gp.mean(X)
-        spread = len(y) / max(len(y) - X.shape[1], 1)
-        # Slow residuals average out less than white ones, so take the worst of three time scales.
-        # Each level is itself an estimate, with the relative error in `errors`.
-        levels = spread * np.array(
-            [size * np.mean(_averages(residual, size) ** 2) for size in _SCALES]
-        )
-        errors = np.sqrt(2 * np.array(_SCALES) / len(y))
-        self.gp.noise = max(math.sqrt(max(levels[0], *(levels / (1 + errors)))), _FLOOR)
-        middle = X.mean(axis=0)
-        slopes, covariance = self.gp.slope(middle)
-        return ChannelModel(
-            slopes=self.channel.nominal + slopes,
-            covariance=covariance,
-            offset=self.gp.mean(middle[None])[0] - slopes @ middle,
-            noise=max(math.sqrt(max(levels * (1 + 3 * errors))), _FLOOR),
-        )
-
-
-def _averages(values: Array, size: int) -> Array:
-    return np.asarray(values[: len(values) // size * size].reshape(-1, size).mean(axis=1))
-
-
 class AxisLearner:
     """A bounded memory of informative blocks, and the model that they give."""
 
-    def __init__(self, axis: Axis) -> None:
-        self.axis = axis
+    def __init__(self, axis: Axis, patience: int = PATIENCE) -> None:
+        self.axis, self._patience = axis, patience
         self.changes = 0
         self.crosstalk = 0.0
         self._clock = 0
@@ -153,6 +99,7 @@ class AxisLearner:
         """Drop all data."""
         self.blocks: list[SampleBlock] = []
         self._waiting: list[SampleBlock] = []
+        self._unfitted = 0
         self._form = (0, MAIN, self.axis.tuning.memories[0])
         self.regressions: list[Regression] = []
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
@@ -194,8 +141,13 @@ class AxisLearner:
         fresh = blocks[-HELD_OUT:]
         if len(blocks) > HELD_OUT:
             self._keep(self._as_felt(blocks[:-HELD_OUT]))
-        self._as_felt(fresh)
-        self._keep(self._held_out(fresh))
+            self._refit()
+        self._keep(self._held_out(self._as_felt(fresh)))
+        self._unfitted += len(blocks)
+        due = self._unfitted >= min(self._patience, int(FRESH_SHARE * len(self.blocks)))
+        if due or self.model.problem or not self._fits_held_out:
+            self._unfitted = 0
+            self._refit()
         return len(blocks)
 
     def _held_out(self, blocks: list[SampleBlock]) -> list[SampleBlock]:
@@ -230,6 +182,12 @@ class AxisLearner:
         self.blocks += blocks
         self._count(blocks, 1)
         self._drop_surplus()
+
+    @property
+    def _fits_held_out(self) -> bool:
+        return len(self._surprises) == HELD_OUT and sum(self._surprises) <= SURPRISE * HELD_OUT
+
+    def _refit(self) -> None:
         if not self.blocks:
             self.forget()
             return
@@ -294,7 +252,7 @@ class AxisLearner:
             return "moves against its command: the sign looks inverted; check the mapping and frame"
         if needed > MAX_HISTORY:
             return "the delay is unclear, or over 0.25 s: explore more, and check the link"
-        if len(self._surprises) < HELD_OUT or np.mean(self._surprises) > SURPRISE:
+        if not self._fits_held_out:
             return "held-out samples do not fit the model's intervals yet: explore more"
         return ""
 

@@ -4,7 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gp_robust_control.controllers.robust.axis_learner import BLOCK, AxisLearner, SampleBlock
+from gp_robust_control.controllers.robust.axis_learner import (
+    BLOCK,
+    PATIENCE,
+    AxisLearner,
+    SampleBlock,
+)
 from gp_robust_control.controllers.robust.memory import Memory, SavedLearner
 from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.controllers.robust.regression import Refilter
@@ -17,11 +22,14 @@ _CHUNK = 3200  # rows filtered at once, which bounds the memory that a long log 
 
 
 class RobustLearner:
-    """Learns all four axes from a stream of `Samples`, in bounded time and memory."""
+    """Learns all four axes from a stream of `Samples`, in bounded time and memory.
 
-    def __init__(self, config: Config) -> None:
+    With a `patience` of 0, every informative batch gives every axis a new model.
+    """
+
+    def __init__(self, config: Config, *, patience: int = PATIENCE) -> None:
         self._refilter = Refilter(config)
-        self.axes = [AxisLearner(axis) for axis in axes_of(config)]
+        self.axes = [AxisLearner(axis, patience) for axis in axes_of(config)]
         self._counts = [0, 0, 0, 0]
         self._stamp: float | None = None
 

@@ -84,7 +84,7 @@ class Monitor:
         """Record one period, and what was `sent` in it."""
         self._rows.append([*target.error, *sent.inputs, *sent.drive, *sent.push])
         self._unread += 1
-        speeds = (state.turn @ (state.motion[:, 1] - target.derivatives[:, 1])).tolist()
+        speeds = state.turn.dot(state.motion[:, 1] - target.derivatives[:, 1]).tolist()
         for index, swing in enumerate(self._swings):
             if swing.grows(state.time, speeds[index], self._swing_speeds[index]):
                 self._swung.add(index)

@@ -5,6 +5,7 @@ Each function takes `moments`, the sum of r rᵀ over the data's rows r = [z, in
 
 import itertools
 import math
+from functools import cache
 
 import numpy as np
 
@@ -28,12 +29,18 @@ _CALM = 0.5
 """Favours slow filters. Exciting all axes at once shakes each more than flying will."""
 
 
-def channel_moments(channel: Regressors, moments: Array) -> Array:
-    """The moments of [1, features, target] of one GP."""
+@cache
+def _columns(channel: Regressors) -> Array:
+    """[1, features, target] of one GP, as rows over r."""
     rows = np.zeros((len(channel.features) + 2, WIDTH + 4))
     rows[0, -1] = rows[-1, WIDTH + 1 + channel.innovation] = 1.0
     rows[1:, : WIDTH + 1] = np.vstack([channel.features, -channel.known])
-    return rows @ moments @ rows.T
+    return rows
+
+
+def channel_moments(channel: Regressors, moments: Array) -> Array:
+    """The moments of [1, features, target] of one GP."""
+    return _columns(channel) @ moments @ _columns(channel).T
 
 
 def scan_delay(axis: Axis, moments: Array, latest: float) -> tuple[float, int]:
@@ -95,26 +102,31 @@ def likeliest_noise(
 
     It is `current` unless another pair is clearly better.
     """
-
-    def misfit(pair: tuple[int, float]) -> float:
-        index, memory = pair
-        squares = _fit(axis.with_filter(index).channels(history, memory)[0], moments[index])[1]
-        return float(
-            moments[0, -1, -1] / 2 * math.log(squares * FILTERS[index] ** _CALM)
-            - _EVIDENCE * (pair == current)
-        )
-
     filters = [MAIN] if axis.kind == "yaw" else range(len(FILTERS))
-    return min(itertools.product(filters, axis.tuning.memories), key=misfit)
+    pairs = list(itertools.product(filters, axis.tuning.memories))
+    channels = [axis.with_filter(index).channels(history, memory)[0] for index, memory in pairs]
+    each = zip(channels, pairs, strict=True)
+    stacked = np.array([channel_moments(channel, moments[index]) for channel, (index, _) in each])
+    squares = _ridge(stacked, np.array([channel.prior for channel in channels]))[1]
+    speeds = np.array([FILTERS[index] for index, _ in pairs])
+    misfits = moments[0, -1, -1] / 2 * np.log(squares * speeds**_CALM)
+    return pairs[int(np.argmin(misfits - [_EVIDENCE * (pair == current) for pair in pairs]))]
 
 
 def _fit(channel: Regressors, moments: Array) -> tuple[Array, float]:
     """Ridge regression under the channel's prior: slopes, and the residual sum of squares."""
-    moments = channel_moments(channel, moments)
-    weights, squares = np.zeros(len(moments) - 1), moments[-1, -1]
+    slopes, squares = _ridge(channel_moments(channel, moments)[None], channel.prior[None])
+    return slopes[0], float(squares[0])
+
+
+def _ridge(moments: Array, priors: Array) -> tuple[Array, Array]:
+    """The same for a stack of `channel_moments` (k, d + 2, d + 2), with their priors (k, d)."""
+    slopes, squares = np.arange(1, moments.shape[1] - 1), moments[:, -1, -1]
+    weights = -np.ones((*moments.shape[:2], 1))  # the last one stays, and is the target's
     for _ in range(2):
-        ridge = np.diag(np.r_[0.0, channel.prior**-2]) * max(squares / moments[0, 0], 1e-14)
-        weights = np.linalg.solve(moments[:-1, :-1] + ridge, moments[:-1, -1])
-        residual = np.append(weights, -1.0)
-        squares = max(residual @ moments @ residual, 1e-20)
-    return weights[1:], squares
+        damped = moments[:, :-1, :-1].copy()
+        noise = np.maximum(squares / moments[:, 0, 0], 1e-14)
+        damped[:, slopes, slopes] += noise[:, None] / priors**2
+        weights[:, :-1] = np.linalg.solve(damped, moments[:, :-1, -1:])
+        squares = np.maximum((weights * (moments @ weights)).sum(axis=(1, 2)), 1e-20)
+    return weights[:, slopes, 0], squares

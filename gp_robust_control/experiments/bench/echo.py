@@ -1,6 +1,5 @@
 """The peer of the latency benchmark: the least that an rclpy node can do with a pose."""
 
-import os
 import sys
 from contextlib import suppress
 
@@ -10,10 +9,10 @@ from rclpy.executors import ExternalShutdownException
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from gp_robust_control.nodes.__main__ import NODES
+from gp_robust_control.nodes.priority import prioritize
 
 if __name__ == "__main__":
-    with suppress(PermissionError):
-        os.nice(NODES["controller"][2])
+    prioritize(NODES["controller"][2], real_time=True)
     rclpy.init()
     node, command = rclpy.create_node("echo", namespace=sys.argv[1]), TwistStamped()
     publisher = node.create_publisher(TwistStamped, "command", 10)

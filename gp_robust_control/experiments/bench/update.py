@@ -57,7 +57,7 @@ def run(workload: Workload) -> Iterator[Row]:
 
 
 def _ours(case: Case) -> tuple[float, RobustLearner, Gains]:
-    learner, synthesizer = RobustLearner(case.config), Synthesizer(case.config)
+    learner, synthesizer = RobustLearner(case.config, patience=0), Synthesizer(case.config)
 
     def update(batch: Samples) -> tuple[bool, Gains]:
         return learner.learn(batch) is not None, synthesizer.solve(learner.model)

@@ -87,6 +87,11 @@ class GuardedController:
         self._spent = self._lateness = 0.0
         self._slow_steps = 0
 
+    @property
+    def tends(self) -> bool:
+        """Whether it has work that can wait."""
+        return "tend" in self._hooks
+
     def inputs(self, state: Estimate, target: Target) -> Inputs | None:
         """What its command amounts to, or None if it has a fault."""
         return self._as_inputs("command", state, self._call("command", state, target))

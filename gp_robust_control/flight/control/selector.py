@@ -1,6 +1,7 @@
 """Which controller is in charge, and handing over between them without a jump."""
 
 import math
+from operator import add
 
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.control.guarded import GuardedController
@@ -97,7 +98,7 @@ class Selector:
         if target.directive.alarm:
             self._offset = NO_INPUTS  # what caused the danger must not linger
         if self._offset is not NO_INPUTS:
-            inputs = tuple(a + b for a, b in zip(inputs, self._offset, strict=True))
+            inputs = tuple(map(add, inputs, self._offset))
             faded = tuple(FADE * each for each in self._offset)
             self._offset = faded if math.hypot(*faded) > 1e-9 else NO_INPUTS
         return inputs

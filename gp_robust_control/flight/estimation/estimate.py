@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.axes import TILT
 from gp_robust_control.flight.estimation.sensing import PoseHealth
-from gp_robust_control.flight.geometry import quaternion_of, roll_and_pitch, tilt_of
+from gp_robust_control.flight.geometry import clamped, quaternion_of, roll_and_pitch, tilt_of
 from gp_robust_control.flight.signals import (
     GRAVITY,
     NO_INPUTS,
@@ -109,5 +109,5 @@ class Estimate(NamedTuple):
         roll, pitch, yaw_rate, vertical = command[:4]
         if self.thrust_factor is not None:
             vertical = vertical / self.thrust_factor - GRAVITY
-        roll, pitch = min(max(roll, -_STEEPEST), _STEEPEST), min(max(pitch, -_STEEPEST), _STEEPEST)
+        roll, pitch = clamped(roll, -_STEEPEST, _STEEPEST), clamped(pitch, -_STEEPEST, _STEEPEST)
         return (*tilt_of(roll, pitch), vertical, yaw_rate)

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
+from scipy.linalg import block_diag
+from scipy.sparse import csr_array
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.axes import (
@@ -26,6 +29,8 @@ Measurement = Sequence[float]
 """x, y, z (m), yaw (rad, unwrapped), and the tilt along the room's x and y."""
 
 _MEASURED, _INNOVATION, _MOTION, _END = WIDTH + 1, WIDTH + 3, WIDTH + 5, WIDTH + 8
+_PICKS = np.eye(7, 6)[[[0, 4], [1, 5], [2, 6], [3, 6]]]
+"""(4, 2, 6): each axis's position and tilt, out of a `Measurement`. Height and yaw have no tilt."""
 
 
 def heading_frame(yaw: float | Array) -> Array:
@@ -50,18 +55,26 @@ def _update(axis: Axis) -> Array:
     return update
 
 
+@cache
+def _bank_update(axes: tuple[Axis, ...]) -> csr_array:
+    """`_update` of every filter and axis at once, from their results in a row and a `Measurement`.
+
+    Nearly all entries are zero, and a sparse product stays in the processor's cache.
+    """
+    updates = [_update(axis.with_filter(index)) for index in range(len(FILTERS)) for axis in axes]
+    states = [np.pad(each[:, :_MEASURED], ((0, 0), (0, _END - _MEASURED))) for each in updates]
+    measured = [each[:, _MEASURED:] @ _PICKS[index % 4] for index, each in enumerate(updates)]
+    return csr_array(np.hstack([block_diag(*states), np.vstack(measured)]))
+
+
 class FilterBank:
     """Runs the filters of `axes` in the room's frame. The arrays are views, one row an axis."""
 
     def __init__(self, config: Config) -> None:
-        axes = axes_of(config)
-        update = np.array(
-            [[_update(a.with_filter(index)) for a in axes] for index in range(len(FILTERS))]
-        )
-        self._from_state = update[..., :_MEASURED].copy()
-        self._from_measured = update[..., _MEASURED:].copy()
-        self._all = np.zeros((len(FILTERS), 4, _END))
-        self._columns, self._latest = self._all[..., None], np.zeros((4, 2, 1))
+        self._update = _bank_update(axes_of(config))
+        self._vector = np.zeros(self._update.shape[1])
+        self._flat, self._latest = np.split(self._vector, [self._update.shape[0]])
+        self._all = self._flat.reshape(len(FILTERS), 4, _END)
         self.bank = self._all[..., : WIDTH + 1]
         """(filters, 4, WIDTH + 1): each filter's state, and the input that `apply` gave."""
         main = self._all[MAIN]
@@ -101,9 +114,8 @@ class FilterBank:
 
     def update(self, measurement: Measurement) -> None:
         """Move on one period."""
-        self._latest[:, 0, 0], self._latest[:2, 1, 0] = measurement[:4], measurement[4:]
-        predicted = self._from_state @ self._columns[:, :, :_MEASURED]
-        np.add(predicted, self._from_measured @ self._latest, out=self._columns)
+        self._latest[:] = measurement
+        self._flat[:] = self._update @ self._vector
         self._face()
 
     def coast(self, expected: Array) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.axes import TILT_RATE, axes_of
 from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.signals import NO_INPUTS, PERIOD, Inputs
 from gp_robust_control.settings import Config
@@ -39,7 +40,7 @@ class _Ramp(NamedTuple):
     full: float
 
     def level(self, value: float) -> float:
-        return min(max((value - self.off) / (self.full - self.off), 0.0), 1.0)
+        return clamped((value - self.off) / (self.full - self.off), 0.0, 1.0)
 
 
 _CLEARANCE = _Ramp(off=0.15, full=0.5)
@@ -82,13 +83,13 @@ class Excitation:
         self._ticks += 1
         self._amplitudes += _REAIM * (self._wanted - self._amplitudes)
         waves = np.sin(self._phases + self._frequencies * (self._ticks * PERIOD))
-        signal = (waves * self._amplitudes).sum(axis=1).tolist()
+        signal = waves.dot(self._amplitudes.T).diagonal().tolist()
         for axis, remaining in enumerate(self.remaining):
             self.remaining[axis] = max(remaining - PERIOD, 0.0)
             level, wanted = self._levels[axis], safe[axis] if remaining else 0.0
-            level = min(max(wanted, level - PERIOD / _FADE), level + PERIOD / _FADE)
+            level = clamped(wanted, level - PERIOD / _FADE, level + PERIOD / _FADE)
             self._levels[axis] = level
-            signal[axis] = level * self._rms[axis] * min(max(signal[axis], -_PEAK), _PEAK)
+            signal[axis] = level * self._rms[axis] * clamped(signal[axis], -_PEAK, _PEAK)
         return tuple(signal)
 
     def _safe_levels(self, estimate: Estimate, error: Sequence[float]) -> Sequence[float]:

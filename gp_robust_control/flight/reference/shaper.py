@@ -136,7 +136,7 @@ class Shaper:
     def step(self, wanted: Array, *, landing: bool = False) -> Array:
         """Move on one period, toward `wanted` (4, ORDERS). Only a landing may reach the floor."""
         both, (level, height, yaw) = self._both, self._paces
-        both[:, 0], both[:, 1] = self.target @ ADVANCE, wanted
+        both[:, 0], both[:, 1] = self.target.dot(ADVANCE), wanted
         (x, to_x), (y, to_y), (z, to_z), (turn, to_turn) = (both @ self._leads).tolist()
         low, high = self._low, self._high
         push = level.chase(*map(complex, x + to_x, y + to_y))

@@ -48,17 +48,17 @@ class ReferenceStream:
         """Want `reference`, which is for the time `now`. Raises `InputError` if it is unusable."""
         rows, last, gap = np.zeros((4, ORDERS)), self._rows, now - self._given
         try:
-            if np.shape(reference.position) != (3,):
+            if np.asarray(reference.position).shape != (3,):
                 raise ValueError("its position is not three numbers")
             rows[:3, 0], rows[:3, 1], rows[:3, 2], rows[:3, 3], yaw, rows[3, 1] = reference
             rows[3, 0] = last[3, 0]
             if yaw is not None:
                 rows[3, 0] += math.remainder(yaw - last[3, 0], math.tau)
-            if not np.abs(rows).max() < 1e6:
+            if not np.vdot(rows, rows) < 1e12:
                 raise ValueError("it is not finite")
         except (TypeError, ValueError) as error:
             raise InputError(f"the reference cannot be flown: {error}") from error
-        if 1e-3 < gap < EXTRAPOLATE and last[:3, 1].any() and rows[:3, 1].any():
+        if 1e-3 < gap < EXTRAPOLATE and any(last[:3, 1].tolist()) and any(rows[:3, 1].tolist()):
             # The feed-forward through a slow attitude loop needs more derivatives than are given.
             now_rows, last_rows, share = (
                 rows[:3].T.tolist(),

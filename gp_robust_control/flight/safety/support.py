@@ -9,6 +9,7 @@ import math
 
 from gp_robust_control.flight.estimation.axes import INPUT, MAIN
 from gp_robust_control.flight.estimation.estimate import Estimate
+from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.signals import PERIOD
@@ -50,7 +51,7 @@ class Support:
         most = PERIOD * (QUICK if directive.taking_off or abs(target.error[2]) < CALM else SLOW)
         if directive.flying or directive.taking_off:
             mean = estimate.average.item(MAIN, 2, INPUT)
-            self._weight += min(max(mean - self._weight, -most), most)
+            self._weight += clamped(mean - self._weight, -most, most)
         if directive.taking_off:
             return -math.inf
         asked = min(wanted_push, 0.0) + min(target.push[2], 0.0)
