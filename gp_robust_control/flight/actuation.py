@@ -10,11 +10,10 @@ from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.safety.descent import BlindDescent
 from gp_robust_control.flight.safety.support import Support
+from gp_robust_control.flight.safety.unsteered import Unsteered
 from gp_robust_control.flight.signals import (
     GRAVITY,
     NO_INPUTS,
-    PERIOD,
-    TYPICAL_DRAG,
     BlindStart,
     Command,
     Inputs,
@@ -25,10 +24,6 @@ LEAST_THRUST = 2.5
 """Below this the on-board loop has too little to steer with, m/s²."""
 DEAD_RECKONING = 1.5
 """Seconds of a blind descent during which a model is good enough to brake on."""
-UNDO_RATE = 4.0
-"""1/s at which recent tilt commands are undone when steering does harm."""
-MOST_UNDONE = 1.5
-"""Commands worth more than this times the speed are not undone: they only held it in the wind."""
 
 
 def _within(forward: float, left: float, most: float) -> tuple[float, float]:
@@ -42,13 +37,13 @@ class Actuation:
     def __init__(self, config: Config) -> None:
         self._config, self._limits = config, config.limits
         self._tilt = math.tan(config.limits.tilt)
-        self._impulse = 0j
+        self._unsteered = Unsteered()
         self._support = Support(config)
         self._descent: tuple[BlindStart, BlindDescent] | None = None
 
     def restart(self, estimate: Estimate) -> Actuated:
         """Start a flight. Returns its first command, which is level and carries the weight."""
-        self._impulse, self._support = 0j, Support(self._config)
+        self._unsteered, self._support = Unsteered(), Support(self._config)
         return Actuated(self._level(estimate).command_for(NO_INPUTS))
 
     def step(
@@ -57,10 +52,10 @@ class Actuation:
         """What to send for a controller's `inputs`."""
         directive = target.directive
         forward, left, vertical, yaw_rate = map(add, inputs, target.push)
-        sent = complex(*estimate.sent.inputs[:2])
-        self._impulse += PERIOD * (sent - TYPICAL_DRAG * self._impulse)
+        self._unsteered.note(estimate)
         if not directive.steer:
-            (forward, left), yaw_rate = self._undoing(estimate), 0.0
+            stop = self._unsteered.braking if directive.brake else self._unsteered.undoing
+            (forward, left), yaw_rate = stop(estimate), 0.0
         elif directive.taking_off:
             forward, left = _within(forward, left, directive.most_tilt)
         asked = (forward, left, vertical, yaw_rate)
@@ -98,13 +93,6 @@ class Actuation:
         """Rounding may leave the thrust a hair over its limit."""
         most = self._limits.thrust
         return command if command.vertical <= most else command._replace(vertical=most)
-
-    def _undoing(self, estimate: Estimate) -> tuple[float, float]:
-        """Undo the recent tilt commands: that stops the vehicle however its axes are mixed up."""
-        most = MOST_UNDONE * math.hypot(*estimate.motion[:2, 1].tolist()) / GRAVITY
-        if abs(self._impulse) > most:
-            self._impulse *= most / abs(self._impulse)
-        return -UNDO_RATE * self._impulse.real, -UNDO_RATE * self._impulse.imag
 
     def _blind(
         self, steered: Command, estimate: Estimate, target: Target, dynamics: Dynamics

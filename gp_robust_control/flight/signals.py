@@ -187,6 +187,8 @@ class Directive(NamedTuple):
     airborne: bool = True
     steer: bool = True
     """False on the ground, and where steering does harm: then only the height is controlled."""
+    brake: bool = False
+    """Whether, in place of steering, it slows down so gently that no lag can make it swing."""
     most_tilt: float = math.inf
     """A limit below the config's."""
     most_vertical: float = math.inf

@@ -24,6 +24,7 @@ from gp_robust_control.logs.bag import Bag, is_bag
 from gp_robust_control.logs.diagnosis import Diagnosis, diagnose, require_flight, samples_of
 from gp_robust_control.logs.flight_log import read_log, recorded_config
 from gp_robust_control.settings import Config
+from gp_robust_control.version import __version__
 
 _BATCH = 40
 """Rows of another program's log that are learned at once, as the controller hands them over."""
@@ -87,6 +88,8 @@ def replay(
         config = config or recorded_config(own.run)
         if config.vehicle.kind != kind:
             raise InputError(f"{path}: flown by a {kind}, but the config is for another vehicle")
+        if (version := own.run.versions.get("gp_robust_control")) != __version__ and own.gains:
+            own.notes.append(f"version {version} flew it, and this one learns other gains")
         if own.resumed and not model:
             own.notes.append("the flight began from a saved model: give it with --model")
     else:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import chdtr, chdtri
+from scipy.special import chdtrc, chdtri
 
 from ..arrays import Array
 from ..errors import InputError
@@ -152,7 +151,13 @@ def _quantile(weights: Array, probability: float) -> float:
     shares = np.fft.irfft(np.sqrt(ratios / (1 - (1 - ratios) * circle)).prod(axis=1))
     used = np.flatnonzero(shares > 1e-12)
     shares, freedoms = shares[used], len(weights) + 2.0 * used
-    plain = chdtri(len(weights), 1.0 - probability)
-    bracket = 0.99 * plain, 1.01 * plain * weights.max() / least
-    found = brentq(lambda c: shares @ chdtr(freedoms, c) - probability, *bracket, rtol=1e-13)
-    return float(least * found)
+    # Secant steps on the logarithm of the tail, which is nearly straight.
+    c = chdtri(len(weights), 1.0 - probability) * weights.mean() / least
+    last = 1.05 * c
+    miss, last_miss = (np.log(shares @ chdtrc(freedoms, x) / (1 - probability)) for x in (c, last))
+    for _ in range(50):
+        if abs(miss) < 1e-12 or miss == last_miss:
+            break
+        c, last = max(c - miss * (c - last) / (miss - last_miss), c / 4), c
+        miss, last_miss = np.log(shares @ chdtrc(freedoms, c) / (1 - probability)), miss
+    return float(least * c)

@@ -34,14 +34,16 @@ def farthest(places, place=HERE.position):
 @pytest.mark.parametrize(
     ("kind", "height"), [("crazyflie", 0.3), ("crazyflie", 0.75), ("ardrone", 0.75)]
 )
-def test_beside_a_table_the_motors_run_until_the_floor(kind, height, controller):
+@pytest.mark.parametrize("away", [0.12, 0.25])
+def test_beside_a_table_the_motors_run_until_contact(away, kind, height, controller):
     table = {"table_height": height, "table_high": (0.05, 0.4)}
-    flight = hovering(kind, controller, at=(0.25, 0.0, 1.4), simulator=table)
+    flight = hovering(kind, controller, at=(away, 0.0, 1.4), simulator=table)
     flight.pilot.land()
     while flight.step().motors == Motors.ON:
         assert flight.simulator.time < 30
     assert_landed(flight)
-    assert flight.simulator.truth.position[2] < 0.05
+    x, _, z = flight.simulator.truth.position
+    assert z < 0.05 or (away < 0.2 and x < 0.05)  # the wind may hold a PID over the table
 
 
 @every_controller
@@ -227,6 +229,41 @@ def test_it_flies_on_after_a_hand(hand, kind, controller):
     assert farthest(places[-80:]) < 0.2
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("hand", "cause"),
+    [({"hand_carry": (0.0, 0.0, 0.3)}, "holds the vehicle up"), ({"hand_turn": 1.0}, "has turned")],
+)
+def test_a_hand_is_named_and_nothing_is_learned_from_it(hand, cause, kind):
+    true = {"hand_at": 9.0, "hand_time": 3.0, **hand}
+    flight, reasons = Flight(updated(load_config(kind), simulator=true), "robust"), set()
+    flight.pilot.explore(12.0)
+    for _ in flight.seconds(18.0):
+        flight.step(HERE)
+        reasons.add(flight.pilot.status.reason)
+    (reason,) = reasons - {""}
+    assert cause in reason
+    assert (flight.pilot.status.certified, flight.pilot.status.reason) == (True, "")
+    assert flight.outcome.unstable == 0
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("degrees", "coupling"), [(0, 0.0), (8, 0.0), (-15, 0.1), (25, 0.0)])
+def test_turned_markers_and_coupling_are_learned(degrees, coupling, kind):
+    turn = math.radians(degrees)
+    true = {"marker_rotation": (0.0, 0.0, turn), "coupling": coupling, "estimator_rate": 0.0}
+    flight = Flight(updated(load_config(kind), simulator=true), "robust")
+    flight.pilot.explore(12.0)
+    flight.fly(6.0, HERE)
+    assert flight.pilot.status.certified
+    flight.fly(6.0, HERE)
+    cos, sin = math.cos(turn), math.sin(turn)
+    mixing = np.array([[cos, sin], [-sin, cos]]) @ [[1, -coupling], [-coupling, 1]]
+    found = [gain.plant.model.crosstalk for gain in flight.gains[:2]]
+    assert found == pytest.approx(mixing[[0, 1], [1, 0]] / mixing.diagonal(), abs=0.04)
+    assert flight.eight(2.0) < 0.025
+
+
 @every_controller
 @pytest.mark.parametrize("still", [0.5, 4.0])
 def test_a_clock_that_stands_still_is_named_and_flown_through(still, controller):
@@ -268,17 +305,15 @@ def test_slow_rotors_are_certified(lag, kind):
 
 
 @every_controller
-@pytest.mark.parametrize("frequency", [2.0, 3.0])
-def test_a_very_slow_attitude_loop_stays_in_the_room(frequency, controller, request):
-    if (frequency, controller) == (2.0, "pid"):
-        reason = "the PID's swing is seen too late, and then taken for a wrong sign"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
+@pytest.mark.parametrize("frequency", [2.0, 2.4, 3.0])
+def test_a_very_slow_attitude_loop_stays_in_the_room(frequency, controller):
     config = updated(load_config("crazyflie"), simulator={"attitude_frequency": frequency})
     flight = Flight(config, controller)
     feed(flight, 25.0, reference=HERE)
     flight.pilot.land()
     flight.fly(8.0)
     assert not flight.outcome.left_room
+    assert "sign" not in flight.pilot.status.reason
     assert_landed(flight)
 
 

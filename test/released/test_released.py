@@ -11,15 +11,20 @@ from manual import ROOT, blocks, run_examples
 from ruamel.yaml import YAML
 
 from gp_robust_control import Autopilot, Reference, load_config
+from gp_robust_control.controllers.documents import unseal
+from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.saved import load_model
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.trial import Flight
+from gp_robust_control.flight.estimation.axes import axes_of
 from gp_robust_control.jobs.learn import learn
 from gp_robust_control.jobs.replay import replay
 from gp_robust_control.logs.bag import Bag
 from gp_robust_control.logs.flight_log import read_log
 from gp_robust_control.logs.mapping import load_mapping
 from gp_robust_control.report import write_report
+from gp_robust_control.robust import check
 
 RELEASE = "7dd85e5"
 MODELS = {"robust": "crazyflie", "nanobench": "crazyflie", "backstepping": "ardrone"}
@@ -84,7 +89,8 @@ def test_a_model_loses_nothing_under_any_controller(stored, name, controller, tm
     old, new = json.loads(path.read_text()), load_model(tmp_path / "again.json", config)
     assert new.origin == ("simulated" if old["simulated"] else "unknown")
     assert new.learned["robust"]["memories"] == old["memories"]
-    assert new.learned["robust"]["model"]["axes"] == old["model"]["axes"]
+    for now, then in zip(new.learned["robust"]["model"]["axes"], old["model"]["axes"], strict=True):
+        assert {key: now[key] for key in then} == then
     if old["backstepping"]:
         assert new.learned["backstepping"] == old["backstepping"]
 
@@ -107,6 +113,18 @@ def test_a_model_flies(stored, name):
     assert status.samples > 0
 
 
+def test_the_certificates_in_a_bag_still_pass_their_check(stored):
+    config, checked = read_log(stored / "robust-bag").config, 0
+    for _, _, message in Bag(stored / "robust-bag").decoded(lambda c: c.topic == "/gains"):
+        gains = Gains.parse(unseal(message.data, "gains", recorded=True)[1])
+        for axis, each in zip(axes_of(config), gains.axes, strict=True):
+            if each.certified:
+                system = Plant(axis, each.model, config).system(each.proof.exposure)
+                assert check(system, each.proof.certificate())
+                checked += 1
+    assert checked > 100
+
+
 @pytest.mark.parametrize("name", ["robust", "backstepping"])
 def test_a_bag_is_read_whole_learned_replayed_and_reported(stored, name, tmp_path):
     folder = stored / f"{name}-bag"
@@ -119,7 +137,7 @@ def test_a_bag_is_read_whole_learned_replayed_and_reported(stored, name, tmp_pat
     assert all(axis.certified for axis in [*learned.axes.values(), *replayed.axes.values()])
     assert learned.snapshot.origin == replayed.snapshot.origin == "simulated"
     if name == "robust":
-        assert replayed.reproduced == replayed.recorded > 0
-        assert replayed.difference < 1e-3
+        assert replayed.recorded > 0
+        assert "version 0.1.0 flew it" in replayed.notes[-1]
     (flight,) = write_report([folder], tmp_path).flights
     assert flight.scores["after"].rms_error_m < 0.5 * flight.scores["before"].rms_error_m

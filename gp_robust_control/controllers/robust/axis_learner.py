@@ -47,6 +47,8 @@ SURPRISE = 2.5
 """The largest held-out squared error that is accepted, over its predicted variance."""
 CHANGE = 12.0
 """Beyond this, in every held-out block, the vehicle has changed."""
+HINDSIGHT = 4 * FEWEST
+"""Blocks by which the first ones have been tested against the later ones."""
 SHORT_HISTORY = 6
 """With smooth commands the scan may find no delay. The history covers this much dead time."""
 HALF_LIFE = 240
@@ -192,6 +194,9 @@ class AxisLearner:
             self.forget()
             return
         rows = self._fit()
+        while (spoilt := self._spoilt(rows)) is not None:
+            self._count([self.blocks.pop(spoilt)], -1)
+            rows = self._fit()
         for _ in range(_CORRECTIONS if self.axis.kind == "tilt" else 0):
             others = np.vstack([block.others for block in self.blocks])
             channel, learned = self.regressions[-1].channel, self.model.channels[-1]
@@ -199,6 +204,18 @@ class AxisLearner:
                 break
             self._move_crosstalk(min(max(self.crosstalk + left, -MOST_CROSSTALK), MOST_CROSSTALK))
             rows = self._fit()
+
+    def _spoilt(self, rows: Array) -> int | None:
+        """One of the first blocks after a change that is far off in hindsight, if there is one.
+
+        Nothing could test them as they came, and what caused the change may have lasted into them.
+        """
+        if not (self.changes and FEWEST <= len(self.blocks) <= HINDSIGHT):
+            return None
+        misfits = self.regressions[-1].residuals(rows).reshape(-1, BLOCK).var(axis=1)
+        usual = np.median([m for m, block in zip(misfits, self.blocks, strict=True) if block.rich])
+        worst = int(misfits[:FEWEST].argmax())
+        return worst if misfits[worst] > CHANGE / 2 * usual else None
 
     def _move_crosstalk(self, crosstalk: float) -> None:
         for block in (*self.blocks, *self._waiting):

@@ -31,14 +31,21 @@ class Regression:
         self.gp = SparseGP(kernel, 1e-3, inducing)
 
     def data(self, rows: Array) -> tuple[Array, Array]:
+        """The GP's inputs and targets, from rows of z and the innovations."""
         channel, z = self.channel, rows[:, : WIDTH + 1]
         X = z @ channel.features.T
         return X, rows[:, WIDTH + 1 + channel.innovation] - z @ channel.known - X @ channel.nominal
 
     def surprise(self, rows: Array) -> float:
+        """The mean squared error on unseen rows, over its predicted variance."""
         X, y = self.data(rows)
         mean, variance = self.gp.predict(X)
         return float(np.mean((y - mean) ** 2 / (variance + self.gp.noise**2)))
+
+    def residuals(self, rows: Array) -> Array:
+        """What the mean leaves of each row's innovation."""
+        X, y = self.data(rows)
+        return y - self.gp.mean(X)
 
     def linearised(self, rows: Array) -> ChannelModel:
         """Fit the noise, then take the slopes at the middle of the data, which is hover."""

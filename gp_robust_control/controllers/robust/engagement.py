@@ -9,6 +9,7 @@ from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.plant import Plant
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains
 from gp_robust_control.errors import InputError
+from gp_robust_control.flight.reference.planner import LEASH
 from gp_robust_control.flight.signals import AxisStatus
 from gp_robust_control.robust import check, cost
 from gp_robust_control.settings import Config
@@ -136,6 +137,8 @@ class Engagement:
             return axis.reason or "not certified: explore more"
         if self.frozen:
             return self.frozen
+        if axis.proof.bound > LEASH[index] ** 2:  # the loop is not linear that far out
+            return "the model is still too unsure for a useful bound: explore more"
         in_use = self._approved[index] or self._law.baseline[index]
         try:
             plant = Plant(in_use.plant.axis, axis.model, self._config)

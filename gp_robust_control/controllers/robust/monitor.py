@@ -114,6 +114,7 @@ class Monitor:
         for index, gain in enumerate(law.gains):
             if gain.bound is None:
                 self._growing[index] = self._usual[index] = 0.0
+                self._swings[index] = Swing()  # the next gain is not to blame for this one's
                 # The next learned gain will have to make up for the baseline's error.
                 left = np.abs(errors[:, index]).max() / sizes[index]
                 self._activity[index] = max(self._activity[index], left)

@@ -78,8 +78,7 @@ class PoseClock:
             return raw
         self._gaps.append(gap)
         self._poses += 1
-        due = not self._poses % (16 if self._poses < _RECENT else _RECENT // 2)
-        if (self._poses < 16 or due) and not self._unmoved:
+        if (self._poses < 16 or not self._poses % 16) and not self._unmoved:
             self._judge_rate()
         self.bunched |= gap < BUNCHED * self.period
 

@@ -41,11 +41,13 @@ class Remedy(IntEnum):
     HOVER = 1
     """Back to the fallback controller, and hold."""
     LAND = 2
-    LAND_LEVEL = 3
+    LAND_BRAKING = 3
+    """Steering makes it swing, but its signs are right: land, and only brake."""
+    LAND_LEVEL = 4
     """Steering makes it worse: land with no tilt and no yaw rate."""
-    LAND_BLIND = 4
+    LAND_BLIND = 5
     """Any feedback makes it worse: come down on neither the poses nor a controller."""
-    MOTORS_OFF = 5
+    MOTORS_OFF = 6
 
 
 class Hazard(NamedTuple):
@@ -64,6 +66,11 @@ def unhealthy(health: Health) -> str:
     return health.fault or ("the battery is low: change it" if health.battery_low else "")
 
 
+def _swing_watchers() -> list[Swing]:
+    """For x, y and z. A level swing covers metres, so the next half cycle may end at a wall."""
+    return [Swing(wary=True), Swing(wary=True), Swing()]
+
+
 class Hazards:
     """The limits of room, tilt and speed, and the signs of a vehicle that is set up wrongly."""
 
@@ -72,7 +79,7 @@ class Hazards:
         self._tilt = math.tan(min(TILT_OVERSHOOT * limits.tilt + TILT_SLACK, MOST_TILT))
         self._speed = SPEED_OVERSHOOT * limits.speed + SPEED_SLACK
         self._wiring = Wiring(estimate)
-        self._swings, self._swung_at = [Swing() for _ in range(3)], -math.inf
+        self._swings, self._swung_at = _swing_watchers(), -math.inf
         self._stir = 0.0
 
     def find(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
@@ -124,8 +131,8 @@ class Hazards:
         if not (vertical or any(level)):
             return None
         again, self._swung_at = estimate.time - self._swung_at < SWING_MEMORY, estimate.time
-        self._swings = [Swing() for _ in self._swings]
+        self._swings = _swing_watchers()
         if target.directive.flying and not again:
             return Hazard(Remedy.HOVER, "it swings more and more")
         reason = "it swings even on the fallback: the poses or the commands are late, or it is slow"
-        return Hazard(Remedy.LAND_BLIND if vertical else Remedy.LAND_LEVEL, reason)
+        return Hazard(Remedy.LAND_BLIND if vertical else Remedy.LAND_BRAKING, reason)

@@ -42,6 +42,7 @@ RUN_ON = 0.2
 LOOK_EVERY = 4
 """Periods between looks for a hazard. Twenty looks a second are quicker than any vehicle."""
 _HELD = "something holds the vehicle up: it does not steer until it is let go"
+_TURNED = "something has turned the vehicle: it turns back"
 
 
 class Supervisor:
@@ -61,7 +62,7 @@ class Supervisor:
         self._place: Place = (0.0, 0.0, 0.0, 0.0)
         self._blind: BlindStart | None = None
         self._alarm = ""
-        self._hand = Hand()
+        self._hand, self._brake = Hand(), False
         self._ticks = self._troubles = 0
         self._troubled = self._calm_at = 0.0
 
@@ -92,6 +93,7 @@ class Supervisor:
         )
         self._estimate, self._place = estimate, self._takeoff.goal
         self.reason, self._alarm, self._troubled, self._troubles = "", "", 0.0, 0
+        self._brake = False
         self._fire(Event.TAKE_OFF)
         return Reply(True, "taking off")
 
@@ -153,6 +155,7 @@ class Supervisor:
             taking_off=taking_off,
             airborne=phase != FlightPhase.SPOOLING,
             steer=phase not in UNSTEERED,
+            brake=self._brake,
             most_tilt=takeoff.most_tilt(estimate.time) if taking_off else math.inf,
             most_vertical=takeoff.lift_off.most_vertical if taking_off else math.inf,
             clear=phase != FlightPhase.SPOOLING and takeoff.clear(estimate),
@@ -215,7 +218,9 @@ class Supervisor:
         self._hand.step(estimate, target)
         if self._hand.holds:
             self.note(_HELD)
-        elif self.reason == _HELD and not self._hand.touched:
+        elif self._hand.turns and self._phase == FlightPhase.TRACKING:
+            self.note(_TURNED)
+        elif self.reason in (_HELD, _TURNED) and not self._hand.touched:
             self.reason = ""
 
     def _look(self, estimate: Estimate, target: Target) -> None:
@@ -249,7 +254,10 @@ class Supervisor:
                 self._fire(Event.TROUBLE, f"hovering: {reason}", alarm=True)
             case Remedy.LAND:
                 self._fire(Event.LAND, f"landing: {reason}", alarm=suspect)
-            case Remedy.LAND_LEVEL:
+            case Remedy.LAND_BRAKING | Remedy.LAND_LEVEL:
+                self._brake = remedy == Remedy.LAND_BRAKING and (
+                    self._brake or self.directive.steer
+                )
                 changed = self._fire(Event.STEERING_HARMS, f"landing level: {reason}", alarm=True)
                 if changed and not self._config.vehicle.thrust_input:
                     self._fire(Event.POSES_LOST)  # its firmware holds a sink rate without them

@@ -8,14 +8,21 @@ HYSTERESIS = 0.3
 """Of the threshold: how far past zero a half cycle must get to count as begun."""
 GROWTH = 1.15
 """Over a whole cycle. Less than this may be the chance of gusts."""
+RUNAWAY = 1.5
+"""Over a half cycle. A swing that grows so twice running cannot wait for more evidence."""
 SUSTAINED, SUSTAINED_SHARE = 5, 0.8
 """A swing at its limits has this many half cycles, the last with this share of the first's size."""
 
 
 class Swing:
-    """Follows the half cycles of one signal that should stay near zero."""
+    """Follows the half cycles of one signal that should stay near zero.
 
-    def __init__(self) -> None:
+    A `wary` one also reports a `RUNAWAY` whose first half cycle was under the threshold.
+    """
+
+    def __init__(self, *, wary: bool = False) -> None:
+        self._wary = wary
+        self._before = self._last = 0.0  # the sizes of the last two, however small
         self._peaks = deque[float](maxlen=SUSTAINED - 1)  # of the finished ones, if large
         self._peak, self._began = 0.0, 0.0
 
@@ -26,13 +33,20 @@ class Swing:
                 self._peaks.append(abs(self._peak))
             else:
                 self._peaks.clear()
+            quick = time - self._began < LONGEST_HALF_CYCLE
+            self._before, self._last = self._last, abs(self._peak) * quick
             self._peak, self._began = value, time
         elif abs(value) > abs(self._peak):
             self._peak = value
         else:
             return False
         peaks, now = self._peaks, abs(self._peak)
-        if len(peaks) < 2 or time - self._began > LONGEST_HALF_CYCLE:
+        if time - self._began > LONGEST_HALF_CYCLE:
+            return False
+        if self._wary and peaks and 0 < RUNAWAY * self._before < self._last < now / RUNAWAY:
+            peaks.clear()
+            return True
+        if len(peaks) < 2:
             return False
         growing = peaks[-2] < peaks[-1] < now and now > GROWTH * peaks[-2]
         sustained = len(peaks) == SUSTAINED - 1 and now > max(SUSTAINED_SHARE * peaks[0], threshold)

@@ -29,6 +29,8 @@ LAG_AT_REST, LAG_IN_MOTION = 1.1, 2.3
 """rad between a tilt and its command. A slow vehicle lags a moving target by over a right angle."""
 LAGS = (3, 13, 23)
 """Periods by which a sound vehicle's tilt may follow its command: any one of these will do."""
+SLOWEST_LOOP, SLOWEST_MATCH = 0.7, 0.55
+"""A tilt within the second (rad) of the latest of those, lagged by the first (s), is only slow."""
 PUSH_LAG = 0.15
 """s by which the filter's unexplained push trails the tilt."""
 MIRROR_SLOPES, MIRROR_FIT = (-2.8, -1.4), 0.8
@@ -56,6 +58,7 @@ class Wiring:
         self._askew = complex(*(estimate.turn @ estimate.measured[:, 1])[:2])  # of the markers
         self._lean = self._late_lean = self._unexplained = 0j
         self._commands = [0j] * len(LAGS)
+        self._slow_command = 0j
         self._lean_trend = self._unexplained_trend = 0j
         self._moments: tuple[float, ...] = (0.0, 0.0, 0.0)
         self._age = self._turned = 0.0
@@ -79,6 +82,7 @@ class Wiring:
             old + share * (complex(*new[:2]) - old)
             for old, new in zip(self._commands, commands, strict=True)
         ]
+        self._slow_command += elapsed / SLOWEST_LOOP * (self._commands[-1] - self._slow_command)
         self._unexplained += share * (
             complex(*acceleration[:2]) / GRAVITY - lean - self._unexplained
         )
@@ -97,6 +101,9 @@ class Wiring:
     def _disobeys(self, resting: bool) -> bool:
         commands = [each for each in self._commands if abs(each) > LEAST_TILT / 2]
         if not commands or min(abs(self._lean), abs(self._commands[0])) < LEAST_TILT:
+            return False
+        slow = self._slow_command
+        if abs(slow) > LEAST_TILT / 2 and abs(cmath.phase(self._lean / slow)) < SLOWEST_MATCH:
             return False
         angle = min(abs(cmath.phase(self._lean / command)) for command in commands)
         return angle > (LAG_AT_REST if resting else LAG_IN_MOTION)
