@@ -52,10 +52,13 @@ class Actuation:
         """What to send for a controller's `inputs`."""
         directive = target.directive
         forward, left, vertical, yaw_rate = map(add, inputs, target.push)
-        self._unsteered.note(estimate)
-        if not directive.steer:
-            stop = self._unsteered.braking if directive.brake else self._unsteered.undoing
-            (forward, left), yaw_rate = stop(estimate), 0.0
+        if directive.airborne:
+            self._unsteered.note(estimate)
+        if directive.brake:
+            (forward, left), yaw_rate = self._unsteered.braking(estimate), 0.0
+            vertical = self._unsteered.sinking(estimate, directive.sink_rate)
+        elif not directive.steer:
+            (forward, left), yaw_rate = self._unsteered.undoing(estimate), 0.0
         elif directive.taking_off:
             forward, left = _within(forward, left, directive.most_tilt)
         asked = (forward, left, vertical, yaw_rate)
@@ -63,7 +66,8 @@ class Actuation:
         if directive.held:
             # Steering against a hand would wind up a tilt that flings it away once it is let go.
             forward, left = estimate.average[MAIN, :2, INPUT].tolist()
-        vertical = clamped(vertical, least, directive.most_vertical)
+        if not directive.brake:  # the bound is a quick feedback, which would swing too
+            vertical = clamped(vertical, least, directive.most_vertical)
         limited = self._limited((forward, left, vertical, yaw_rate), estimate)
         command = estimate.command_for(limited)
         if directive.blind:

@@ -188,7 +188,7 @@ class Directive(NamedTuple):
     steer: bool = True
     """False on the ground, and where steering does harm: then only the height is controlled."""
     brake: bool = False
-    """Whether, in place of steering, it slows down so gently that no lag can make it swing."""
+    """Whether, in place of any controller, it stops and sinks so gently that it cannot swing."""
     most_tilt: float = math.inf
     """A limit below the config's."""
     most_vertical: float = math.inf

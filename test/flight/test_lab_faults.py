@@ -128,6 +128,20 @@ def test_a_delay_that_grows_never_swings_for_long_while_certified(step, height, 
     assert flight.simulator.touchdown_speed < 1.5
 
 
+@pytest.mark.parametrize(
+    ("controller", "step"),
+    [("robust", 0.3), ("pid", 0.3), ("backstepping", 0.33), ("baseline", 0.33)],
+)
+def test_a_delay_too_long_for_the_fallback_ends_in_a_gentle_landing(controller, step):
+    flight = hovering(
+        "crazyflie", controller, simulator={"delay_step": step, "delay_step_at": 10.0}
+    )
+    feed(flight, 25.0, reference=HERE)
+    assert_landed(flight)
+    assert not flight.outcome.left_room
+    assert "swings even on the fallback" in flight.pilot.status.reason
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("delay", [0.11, 0.15])
 def test_a_saved_model_with_too_short_a_delay_is_never_flown(kind, delay):

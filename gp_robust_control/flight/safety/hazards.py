@@ -42,12 +42,10 @@ class Remedy(IntEnum):
     """Back to the fallback controller, and hold."""
     LAND = 2
     LAND_BRAKING = 3
-    """Steering makes it swing, but its signs are right: land, and only brake."""
+    """Even the fallback swings, but the signs are right: land on far gentler feedback."""
     LAND_LEVEL = 4
     """Steering makes it worse: land with no tilt and no yaw rate."""
-    LAND_BLIND = 5
-    """Any feedback makes it worse: come down on neither the poses nor a controller."""
-    MOTORS_OFF = 6
+    MOTORS_OFF = 5
 
 
 class Hazard(NamedTuple):
@@ -59,6 +57,12 @@ class Hazard(NamedTuple):
     """Whether the controller in charge may be to blame."""
 
 
+_UNSTABLE = Hazard(
+    Remedy.LAND_BRAKING,
+    "it swings even on the fallback: the poses or the commands are late, or its own loops are slow",
+)
+
+
 def unhealthy(health: Health) -> str:
     """Why the vehicle must not fly, by its own account; empty if it may."""
     if not health.link:
@@ -66,9 +70,8 @@ def unhealthy(health: Health) -> str:
     return health.fault or ("the battery is low: change it" if health.battery_low else "")
 
 
-def _swing_watchers() -> list[Swing]:
-    """For x, y and z. A level swing covers metres, so the next half cycle may end at a wall."""
-    return [Swing(wary=True), Swing(wary=True), Swing()]
+def _tilt_of(estimate: Estimate) -> float:
+    return math.hypot(*estimate.measured[:2, 1].tolist())
 
 
 class Hazards:
@@ -79,13 +82,17 @@ class Hazards:
         self._tilt = math.tan(min(TILT_OVERSHOOT * limits.tilt + TILT_SLACK, MOST_TILT))
         self._speed = SPEED_OVERSHOOT * limits.speed + SPEED_SLACK
         self._wiring = Wiring(estimate)
-        self._swings, self._swung_at = _swing_watchers(), -math.inf
+        self._swings, self._swung_at = [Swing(wary=True) for _ in range(3)], -math.inf
         self._stir = 0.0
+
+    @staticmethod
+    def tumbled(estimate: Estimate) -> bool:
+        """Whether it is past recovery."""
+        return _tilt_of(estimate) > TUMBLE
 
     def find(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
         """The worst hazard now, `elapsed` seconds after the last look."""
-        tilt = math.hypot(*estimate.measured[:2, 1].tolist())
-        if tilt > TUMBLE:
+        if self.tumbled(estimate):
             return Hazard(Remedy.MOTORS_OFF, "the vehicle has tumbled: inspect it")
         if symptom := self._wiring.symptom(estimate, target, elapsed):
             reason = f"the vehicle {symptom}: a sign or the frame is wrong; run gp-robust check"
@@ -98,7 +105,7 @@ class Hazards:
         if clearance < -FAR_OUTSIDE:
             return Hazard(Remedy.LAND_LEVEL, "far outside the room, and not coming back")
         if clearance < 0:
-            return Hazard(Remedy.LAND, "outside the room")
+            return self.lasting("outside the room", estimate.time)
         motions = zip(velocity, acceleration, target.derivatives[:3, 1:3].tolist(), strict=True)
         strays = [
             v - wanted_v + REACTION * (a - wanted_a) for v, a, (wanted_v, wanted_a) in motions
@@ -115,11 +122,17 @@ class Hazards:
             return Hazard(Remedy.HOVER, "about to hit the floor")
         if target.directive.flying and leaving_speed(estimate, target) > RUNAWAY_SPEED:
             return Hazard(Remedy.HOVER, "it was flying away from its target")
-        if tilt > self._tilt:
+        if _tilt_of(estimate) > self._tilt:
             return Hazard(Remedy.HOVER, "tilted far beyond limits.tilt")
         if math.hypot(*velocity) > self._speed:
             return Hazard(Remedy.HOVER, "far faster than limits.speed")
         return None
+
+    def lasting(self, reason: str, time: float) -> Hazard:
+        """What to do about a hazard that is past hovering."""
+        if time - self._swung_at < SWING_MEMORY:
+            return _UNSTABLE
+        return Hazard(Remedy.LAND, reason)
 
     def _swinging(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
         stir = SWING_BY_PACE * math.hypot(*target.derivatives[:2, 1].tolist())
@@ -127,12 +140,10 @@ class Hazards:
         sizes = LARGE_SWING + self._stir, LARGE_SWING + self._stir, LARGE_SWING
         speeds = (estimate.motion[:3, 1] - target.derivatives[:3, 1]).tolist()
         each = zip(self._swings, speeds, sizes, strict=True)
-        *level, vertical = (swing.grows(estimate.time, v, size) for swing, v, size in each)
-        if not (vertical or any(level)):
+        if not sum(swing.grows(estimate.time, v, size) for swing, v, size in each):
             return None
         again, self._swung_at = estimate.time - self._swung_at < SWING_MEMORY, estimate.time
-        self._swings = _swing_watchers()
+        self._swings = [Swing(wary=True, sustained=3) for _ in self._swings]
         if target.directive.flying and not again:
             return Hazard(Remedy.HOVER, "it swings more and more")
-        reason = "it swings even on the fallback: the poses or the commands are late, or it is slow"
-        return Hazard(Remedy.LAND_BLIND if vertical else Remedy.LAND_BRAKING, reason)
+        return _UNSTABLE

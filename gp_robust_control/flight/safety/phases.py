@@ -21,6 +21,7 @@ class FlightPhase(_Meaning, Enum):
     TRACKING = "flying", Action.TRACK, "following the user"
     HOLDING = "flying", Action.HOLD, "calming down after a hazard"
     LANDING = "landing", Action.LAND, "descending under full control"
+    BRAKING = "landing", Action.LAND, "descending on feedback too gentle to swing"
     LANDING_LEVEL = "landing", Action.LAND, "descending without steering"
     BLIND = "landing", Action.LAND_BLIND, "descending without poses"
     BLIND_LEVEL = "landing", Action.LAND_BLIND, "descending without poses or steering"
@@ -37,6 +38,7 @@ class Event(Enum):
     TROUBLE = auto()
     CALM = auto()
     LAND = auto()
+    FALLBACK_SWINGS = auto()
     STEERING_HARMS = auto()
     POSES_LOST = auto()
     POSES_BACK = auto()
@@ -47,7 +49,7 @@ class Event(Enum):
 
 _P = FlightPhase
 _UP = (_P.SPOOLING, _P.CLIMBING, _P.TRACKING, _P.HOLDING)
-UNSTEERED = (_P.SPOOLING, _P.LANDING_LEVEL, _P.BLIND_LEVEL)
+UNSTEERED = (_P.SPOOLING, _P.BRAKING, _P.LANDING_LEVEL, _P.BLIND_LEVEL)
 
 TRANSITIONS: dict[Event, dict[FlightPhase, FlightPhase]] = {
     Event.TAKE_OFF: {_P.IDLE: _P.SPOOLING, _P.STOPPED: _P.SPOOLING},
@@ -56,16 +58,17 @@ TRANSITIONS: dict[Event, dict[FlightPhase, FlightPhase]] = {
     Event.TROUBLE: {_P.TRACKING: _P.HOLDING},
     Event.CALM: {_P.HOLDING: _P.TRACKING},
     Event.LAND: dict.fromkeys(_UP, _P.LANDING),
+    Event.FALLBACK_SWINGS: dict.fromkeys((*_UP, _P.LANDING), _P.BRAKING),
     Event.STEERING_HARMS: {
-        **dict.fromkeys((*_UP, _P.LANDING), _P.LANDING_LEVEL),
+        **dict.fromkeys((*_UP, _P.LANDING, _P.BRAKING), _P.LANDING_LEVEL),
         _P.BLIND: _P.BLIND_LEVEL,
     },
     Event.POSES_LOST: {
         **dict.fromkeys((*_UP, _P.LANDING), _P.BLIND),
-        _P.LANDING_LEVEL: _P.BLIND_LEVEL,
+        **dict.fromkeys((_P.BRAKING, _P.LANDING_LEVEL), _P.BLIND_LEVEL),
     },
     Event.POSES_BACK: {_P.BLIND: _P.LANDING},
-    Event.TOUCHDOWN: {_P.LANDING: _P.IDLE, _P.LANDING_LEVEL: _P.IDLE},
+    Event.TOUCHDOWN: dict.fromkeys((_P.LANDING, _P.BRAKING, _P.LANDING_LEVEL), _P.IDLE),
     Event.CUT: {phase: _P.STOPPED for phase in _P if phase.action != Action.OFF},
     Event.KILL: dict.fromkeys(_P, _P.KILLED),
 }

@@ -62,7 +62,7 @@ class Supervisor:
         self._place: Place = (0.0, 0.0, 0.0, 0.0)
         self._blind: BlindStart | None = None
         self._alarm = ""
-        self._hand, self._brake = Hand(), False
+        self._hand = Hand()
         self._ticks = self._troubles = 0
         self._troubled = self._calm_at = 0.0
 
@@ -93,7 +93,6 @@ class Supervisor:
         )
         self._estimate, self._place = estimate, self._takeoff.goal
         self.reason, self._alarm, self._troubled, self._troubles = "", "", 0.0, 0
-        self._brake = False
         self._fire(Event.TAKE_OFF)
         return Reply(True, "taking off")
 
@@ -155,7 +154,7 @@ class Supervisor:
             taking_off=taking_off,
             airborne=phase != FlightPhase.SPOOLING,
             steer=phase not in UNSTEERED,
-            brake=self._brake,
+            brake=phase == FlightPhase.BRAKING,
             most_tilt=takeoff.most_tilt(estimate.time) if taking_off else math.inf,
             most_vertical=takeoff.lift_off.most_vertical if taking_off else math.inf,
             clear=phase != FlightPhase.SPOOLING and takeoff.clear(estimate),
@@ -235,6 +234,8 @@ class Supervisor:
             self._respond(Hazard(Remedy.LAND, trouble, suspect=False))
         if not estimate.fresh:
             return
+        if self._phase == FlightPhase.BRAKING and not self._hazards.tumbled(estimate):
+            return  # the lag that it brakes against would pass for a wrong sign
         if hazard := self._hazards.find(estimate, target, LOOK_EVERY * PERIOD):
             self._respond(hazard)
         elif self._phase.mode == "flying" and estimate.time > self._calm_at:
@@ -248,20 +249,17 @@ class Supervisor:
             self._troubled += LOOK_EVERY * PERIOD
             self._calm_at = self._estimate.time + CALM
             if self._troubled > LONGEST_TROUBLE or self._troubles > MOST_TROUBLES:
-                remedy = Remedy.LAND
+                remedy, reason, _ = self._hazards.lasting(reason, self._estimate.time)
         match remedy:
             case Remedy.HOVER:
                 self._fire(Event.TROUBLE, f"hovering: {reason}", alarm=True)
             case Remedy.LAND:
                 self._fire(Event.LAND, f"landing: {reason}", alarm=suspect)
-            case Remedy.LAND_BRAKING | Remedy.LAND_LEVEL:
-                self._brake = remedy == Remedy.LAND_BRAKING and (
-                    self._brake or self.directive.steer
-                )
+            case Remedy.LAND_BRAKING:
+                self._fire(Event.FALLBACK_SWINGS, f"landing: {reason}", alarm=True)
+            case Remedy.LAND_LEVEL:
                 changed = self._fire(Event.STEERING_HARMS, f"landing level: {reason}", alarm=True)
                 if changed and not self._config.vehicle.thrust_input:
                     self._fire(Event.POSES_LOST)  # its firmware holds a sink rate without them
-            case Remedy.LAND_BLIND:
-                self.give_up(reason)
             case Remedy.MOTORS_OFF:
                 self._fire(Event.CUT, f"motors off: {reason}")

@@ -18,12 +18,13 @@ class Swing:
     """Follows the half cycles of one signal that should stay near zero.
 
     A `wary` one also reports a `RUNAWAY` whose first half cycle was under the threshold.
+    `sustained` is the count of half cycles, at least 3, from which keeping their size is enough.
     """
 
-    def __init__(self, *, wary: bool = False) -> None:
+    def __init__(self, *, wary: bool = False, sustained: int = SUSTAINED) -> None:
         self._wary = wary
         self._before = self._last = 0.0  # the sizes of the last two, however small
-        self._peaks = deque[float](maxlen=SUSTAINED - 1)  # of the finished ones, if large
+        self._peaks = deque[float](maxlen=sustained - 1)  # of the finished ones, if large
         self._peak, self._began = 0.0, 0.0
 
     def grows(self, time: float, value: float, threshold: float) -> bool:
@@ -49,7 +50,7 @@ class Swing:
         if len(peaks) < 2:
             return False
         growing = peaks[-2] < peaks[-1] < now and now > GROWTH * peaks[-2]
-        sustained = len(peaks) == SUSTAINED - 1 and now > max(SUSTAINED_SHARE * peaks[0], threshold)
+        sustained = len(peaks) == peaks.maxlen and now > max(SUSTAINED_SHARE * peaks[0], threshold)
         if growing or sustained:
             peaks.clear()
         return growing or sustained
