@@ -11,6 +11,7 @@ from gp_robust_control.arrays import Array
 from gp_robust_control.controllers.registry import ControllerChoice
 from gp_robust_control.experiments.lab_fleet import BLACKOUT, LabCase
 from gp_robust_control.experiments.trial import HARD_LANDING
+from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.signals import PERIOD, Command, Motors, Reference
 from gp_robust_control.jobs.autopilot import Autopilot
 from gp_robust_control.jobs.lockstep import Lockstep
@@ -79,6 +80,7 @@ class LabFlight(Lockstep):
         self.outcome = LabOutcome(index, [*self.pilot.controllers][-1], case.mishap)
         # Only a blackout shows the bridge at work, so the other flights save its time.
         self._bridge = Watchdog(case.config) if case.mishap == BLACKOUT else None
+        self._room = Room(case.config)
         self._steps, self._reason = 0, ""
         self._speeds: list[Array] = []
         self._peaks, self._growing = np.zeros(3), np.zeros(3)
@@ -117,15 +119,13 @@ class LabFlight(Lockstep):
 
     def step(self, reference: Reference | None = None) -> Command:
         """See `Lockstep.step`."""
-        simulator, outcome, room = self.simulator, self.outcome, self._case.config.room
+        simulator, outcome = self.simulator, self.outcome
         self._meet_mishap()
         if self._bridge is None:
             self._command = super().step(reference)
         else:
             self._step_through_bridge(self._bridge, reference)
-        x, y, z = simulator.truth.position
-        inside = room.low[0] < x < room.high[0] and room.low[1] < y < room.high[1]
-        outcome.left_room |= not (inside and z < room.high[2])
+        outcome.left_room |= not self._room.clearance(simulator.truth.position) > 0
         outcome.floor_contact |= simulator.on_ground and self._flying
         self._steps += 1
         if not self._steps % _LOOK_EVERY:

@@ -12,6 +12,7 @@ from gp_robust_control.controllers.saved import Snapshot
 from gp_robust_control.experiments.peers import FixedGains, least_squares_gains, nominal_gains
 from gp_robust_control.experiments.truth import Truth
 from gp_robust_control.flight.estimation.axes import axes_of
+from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.signals import PERIOD, Command, Reference
 from gp_robust_control.jobs.autopilot import Autopilot
 from gp_robust_control.jobs.lockstep import Lockstep
@@ -64,6 +65,7 @@ class Flight(Lockstep):
         self.simulator = Simulator(config)
         super().__init__(Autopilot(config, controller, model), self.simulator)
         self.config, self.outcome = config, Outcome()
+        self._room = Room(config)
         self.name, self.controller = [*self.pilot.controllers.items()][-1]
         flies_gains = isinstance(self.controller, LinearController)
         linear: Any = self.controller if flies_gains else self.pilot.controllers["baseline"]
@@ -86,10 +88,8 @@ class Flight(Lockstep):
 
     def step(self, reference: Reference | None = None) -> Command:
         """See `Lockstep.step`."""
-        command, outcome, room = super().step(reference), self.outcome, self.config.room
-        x, y, z = self.simulator.truth.position
-        outcome.left_room |= not (room.low[0] < x < room.high[0] and room.low[1] < y < room.high[1])
-        outcome.left_room |= z > room.high[2]
+        command, outcome = super().step(reference), self.outcome
+        outcome.left_room |= not self._room.clearance(self.simulator.truth.position) > 0
         for index, gain in enumerate(self.gains):
             if gain is not self._judged[index] and gain.bound is not None:
                 cost = self.truths[index].loop(gain).cost

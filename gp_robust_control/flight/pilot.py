@@ -123,7 +123,7 @@ class Pilot:
         if directive.true_vertical:
             estimate = self._estimator.straighten(estimate, directive.true_vertical)
         if directive.alarm:
-            self._bar(f"{directive.alarm}; call explore to go on")
+            self._bar(f"{directive.alarm}; {self._until_told}")
         target = self._planner.step(estimate, directive)
         if (inputs := selector.step(estimate, target)) is None:
             self._supervisor.give_up(f"{selector.fallback.fault}; please report this")
@@ -236,7 +236,7 @@ class Pilot:
 
     def rollback(self) -> Reply:
         """Return to the fallback controller, and stay there until `explore` or `switch`."""
-        self._bar(f"rolled back to the {self._selector.fallback.name}: call explore to go on")
+        self._bar(f"rolled back: {self._until_told}")
         return Reply(True, self._selector.barred)
 
     def follow(self, reference: Reference) -> None:
@@ -309,6 +309,10 @@ class Pilot:
     @property
     def _phase(self) -> FlightPhase:
         return self._supervisor.phase
+
+    @property
+    def _until_told(self) -> str:
+        return f"the {self._selector.fallback.name} flies until switch or explore is called"
 
     def _bar(self, reason: str) -> None:
         self.freeze(reason)

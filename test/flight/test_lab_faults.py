@@ -70,6 +70,28 @@ def test_it_learns_beside_a_high_table(height, controller):
     assert flight.pilot.status.certified if controller == "robust" else flight.pilot.status.samples
 
 
+@pytest.mark.parametrize(
+    ("cause", "true", "place", "turning"),
+    [
+        ("fly higher", {"table_height": 0.9}, (0.0, 0.0, 1.0), 0.0),
+        ("too many gaps", {"pose_loss": 0.75}, (0.0, 0.0, 1.0), 0.0),
+        ("turns too fast", {}, (0.0, 0.0, 1.0), 1.0),
+        ("held back near a wall", {"gust": 0.0}, (0.0, 0.0, 2.4), 0.0),
+        ("have not helped", {"delay": 0.27}, (0.0, 0.0, 1.0), 0.0),
+    ],
+)
+def test_exploring_is_not_advised_where_it_would_not_help(cause, true, place, turning):
+    config = updated(load_config("ardrone"), simulator=true, room={"margin": 0.1})
+    flight = Flight(config, "robust")
+    flight.fly(5.0, Reference(place))
+    flight.pilot.explore(40.0)
+    for t in flight.seconds(35.0 if "helped" in cause else 8.0):
+        flight.step(Reference(place, yaw=turning * t, yaw_rate=turning))
+    reasons = [axis.reason for axis in flight.pilot.status.axes if not axis.certified]
+    assert reasons
+    assert all(cause in reason and "explore" not in reason for reason in reasons), reasons
+
+
 @every_controller
 @pytest.mark.parametrize(
     ("loop", "stream"),

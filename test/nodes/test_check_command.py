@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -13,13 +14,14 @@ from scipy.spatial.transform import Rotation
 
 from gp_robust_control.cli import main
 from gp_robust_control.flight.signals import PERIOD, State
-from gp_robust_control.logs import topics
+from gp_robust_control.logs import messages, topics
 from gp_robust_control.nodes import preflight, wire
 from gp_robust_control.nodes.preflight_findings import MOVES
 from gp_robust_control.nodes.stand_in import serve
 from gp_robust_control.nodes.standalone import standalone_node
 from gp_robust_control.settings import load_config, updated
 from gp_robust_control.vehicles.crazyflie.firmware import CrazyflieFirmware
+from gp_robust_control.vehicles.simulator import Simulator
 from gp_robust_control.vehicles.stand_in import StandIn
 
 pytestmark = pytest.mark.realtime
@@ -61,6 +63,31 @@ def test_a_vehicle_moved_as_asked_passes_and_no_motor_turns(tmp_path):
     assert {"link", "battery", "units", "up", "yaw", "pitch on board"} | TIMING <= set(passed)
     assert check.returncode == (0 if result["passed"] else 1)
     assert phases == {"disarmed"}
+
+
+@pytest.mark.parametrize("late", [0.0, 0.3, 0.7])
+def test_poses_that_are_late_by_their_stamps_fail(late, monkeypatch):
+    monkeypatch.setattr(preflight, "AT_REST", 0.5)
+    config, done = load_config("crazyflie"), threading.Event()
+    with standalone_node("check", "late") as node:
+        publisher = wire.publisher(node, topics.POSE)
+
+        def publish():
+            message, simulator = wire.message_type(topics.POSE)(), Simulator(config)
+            while not done.wait(PERIOD):
+                messages.fill_pose(message.pose, simulator.advance(PERIOD))
+                messages.fill_header(message, time.time_ns() - round(1e9 * late))
+                publisher.publish(message)
+
+        thread = threading.Thread(target=publish)
+        thread.start()
+        try:
+            age = next(f for f in preflight.preflight(node, config, None, 1.0) if f.name == "age")
+        finally:
+            done.set()
+            thread.join()
+    assert age.passed == (not late)
+    assert ("old on arrival" in age.text) == bool(late)
 
 
 def test_the_shipped_config_connects_to_nothing_and_says_what_to_set(monkeypatch, capsys):

@@ -56,6 +56,8 @@ HALF_LIFE = 240
 PATIENCE, FRESH_SHARE = 8, 1 / 6
 """A sound model is made again once this many blocks, or this share of all, are new. Fewer would
 hardly move it, and no certificate covers a switch of gains. Every block is still tested at once."""
+EXPLORE, EXPLORE_MORE = ": explore, or fly briskly along this axis", ": explore more"
+"""How every reason ends that more data would remove."""
 _OTHERS = OF_INPUTS.stop - OF_INPUTS.start
 _CORRECTIONS = 3  # of the crosstalk for one batch; the steps shrink quickly
 
@@ -107,9 +109,7 @@ class AxisLearner:
         self._surprises: deque[float] = deque(maxlen=HELD_OUT)
         self._pending = [each[:0] for each in self._pending]
         self.moments = np.zeros((len(FILTERS), WIDTH + 4, WIDTH + 4))
-        self.model = AxisModel.nominal(
-            self.axis, "barely excited: explore, or fly briskly along this axis", self.changes
-        )
+        self.model = AxisModel.nominal(self.axis, "barely excited" + EXPLORE, self.changes)
 
     def select(self, steps: Array, drive: Array, others: Array) -> list[SampleBlock]:
         """Cut steps (N, filters, WIDTH + 3) into blocks; return those that `drive` (N,) moved.
@@ -260,17 +260,14 @@ class AxisLearner:
 
     def _problem(self, rich: int, needed: int, obedient: bool) -> str:
         if rich < FEWEST:
-            seconds = BLOCK * PERIOD
-            return (
-                f"barely excited: {rich * seconds:g} s of the {FEWEST * seconds:g} s needed; "
-                "explore, or fly briskly along this axis"
-            )
+            got, wanted = rich * BLOCK * PERIOD, FEWEST * BLOCK * PERIOD
+            return f"barely excited, {got:g} s of the {wanted:g} s needed{EXPLORE}"
         if not obedient:
             return "moves against its command: the sign looks inverted; check the mapping and frame"
         if needed > MAX_HISTORY:
-            return "the delay is unclear, or over 0.25 s: explore more, and check the link"
+            return "the delay is unclear, or over 0.25 s" + EXPLORE_MORE
         if not self._fits_held_out:
-            return "held-out samples do not fit the model's intervals yet: explore more"
+            return "held-out samples do not fit the model's intervals yet" + EXPLORE_MORE
         return ""
 
     def _drop_surplus(self) -> None:

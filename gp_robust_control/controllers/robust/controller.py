@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from gp_robust_control.controllers.linear.law import LinearController
@@ -9,6 +10,7 @@ from gp_robust_control.controllers.robust.engagement import Engagement
 from gp_robust_control.controllers.robust.gains import Gains
 from gp_robust_control.controllers.robust.learner import RobustLearner
 from gp_robust_control.controllers.robust.monitor import Monitor
+from gp_robust_control.controllers.robust.obstacles import Obstacles
 from gp_robust_control.controllers.robust.probation import Probation
 from gp_robust_control.controllers.robust.synthesis import Synthesizer
 from gp_robust_control.flight.control.interface import Advice, ControllerStatus, Situation
@@ -25,7 +27,6 @@ AFTER_RELEARNING = 2.0
 gain."""
 _PROBE = 0.1
 """s of excitation that are asked for at a time while a saved model is tested."""
-_TOO_LOW = "too close to the floor, or to what it took off from, to learn: fly higher"
 _HOPELESS = "rolled back again and again: inspect the vehicle, then call explore"
 
 
@@ -43,7 +44,8 @@ class RobustController(LinearController):
         self._rollbacks = deque([-math.inf] * MOST_ROLLBACKS, maxlen=MOST_ROLLBACKS)
         self._flown: tuple[Estimate, Target] | None = None
         self._now = -math.inf
-        self._barred = self._unlearnable = ""
+        self._obstacles = Obstacles(config)
+        self._barred = ""
         self._unaimed = False
         self._probation: Probation | None = None
 
@@ -57,7 +59,6 @@ class RobustController(LinearController):
         if self._probation and target.learning:
             self._probation.note(state)
         self._flown = state, target
-        self._unlearnable = "" if directive.clear or not directive.flying else _TOO_LOW
         return super().command(state, target)
 
     def reset(self, state: Estimate, hover: Command) -> None:
@@ -77,7 +78,12 @@ class RobustController(LinearController):
     def status(self) -> ControllerStatus:
         """What each axis flies, and why."""
         waiting = "the saved model is tested after take-off" if self._probation else "ready to fly"
-        axes = self._engagement.axes(waiting, self._unlearnable)
+        axes = tuple(
+            replace(axis, reason=self._obstacles.explained(index, axis.reason))
+            if axis.reason
+            else axis
+            for index, axis in enumerate(self._engagement.axes(waiting))
+        )
         return ControllerStatus(axes=axes, samples=self._engagement.samples)
 
     def tend(self, situation: Situation) -> Advice | None:
@@ -87,6 +93,7 @@ class RobustController(LinearController):
         alarms = {}
         if situation.in_charge and self._flown:
             alarms = self._monitor.alarms(self, self._flown[0])
+            self._obstacles.note(*self._flown, situation.exploring, self.gains)
         if (changed := engagement.review()) is not None:
             alarms[changed] = "new samples contradict the model"
         explore, aim = self._relearned(situation), {}

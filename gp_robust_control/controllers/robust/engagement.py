@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from gp_robust_control.controllers.linear.law import Gain, LinearController
 from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.axis_learner import EXPLORE, EXPLORE_MORE
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains
 from gp_robust_control.errors import InputError
 from gp_robust_control.flight.reference.planner import LEASH
@@ -28,7 +29,7 @@ NEW_LOAD = 2.0
 """m/s² of a learned gain's thrust that the baseline keeps at a rollback: it may be carrying a
 payload that has only just come on."""
 _REFUSED = "certificate refused"
-_NO_MODEL = "no model yet: explore"
+_NO_MODEL = "no model yet" + EXPLORE
 
 
 class Engagement:
@@ -56,8 +57,8 @@ class Engagement:
                     plants[index] = Plant(gain.plant.axis, axis.model, self._config)
         return plants
 
-    def axes(self, waiting: str, unlearnable: str) -> tuple[AxisStatus, ...]:
-        """What each axis flies, given why approved gains are `waiting` or nothing is learned."""
+    def axes(self, waiting: str) -> tuple[AxisStatus, ...]:
+        """What each axis flies, given why approved gains are `waiting`."""
         statuses = []
         for gain, approved, note in zip(self._law.gains, self._approved, self._notes, strict=True):
             if gain.bound is not None:
@@ -68,8 +69,6 @@ class Engagement:
                 shadow = "shadow mode: certified but not flown; unset learning.shadow to fly it"
                 reason = shadow if self._config.learning.shadow else waiting
                 note = replace(note, reason=reason, bound=approved.bound)
-            elif unlearnable:
-                note = replace(note, reason=unlearnable)
             statuses.append(note)
         return tuple(statuses)
 
@@ -134,11 +133,11 @@ class Engagement:
 
     def _refusal(self, index: int, axis: AxisGains) -> str:
         if axis.proof is None or not axis.certified:
-            return axis.reason or "not certified: explore more"
+            return axis.reason or "not certified" + EXPLORE_MORE
         if self.frozen:
             return self.frozen
         if axis.proof.bound > LEASH[index] ** 2:  # the loop is not linear that far out
-            return "the model is still too unsure for a useful bound: explore more"
+            return "the model is still too unsure for a useful bound" + EXPLORE_MORE
         in_use = self._approved[index] or self._law.baseline[index]
         try:
             plant = Plant(in_use.plant.axis, axis.model, self._config)
@@ -158,7 +157,7 @@ class Engagement:
             limit += (NEGLIGIBLE * (weights.yaw if index == 3 else weights.position)) ** 2
         if cost(system, gain.K) > limit:
             return (
-                "the model is still too unsure for a gain that beats the one in use: explore more"
+                "the model is still too unsure for a gain that beats the one in use" + EXPLORE_MORE
             )
         self._approved[index] = gain
         return ""

@@ -17,7 +17,8 @@ from gp_robust_control.flight.estimation.axes import MAIN, OF_INPUTS, SLOW_VELOC
 from gp_robust_control.flight.samples import Samples
 from gp_robust_control.settings import Config
 
-_SPINNING = 0.65  # rad/s of yaw, beyond which the tilt points off the heading and x and y mix
+SPINNING = 0.65
+"""rad/s of yaw, beyond which the tilt points off the heading and x and y mix."""
 _CHUNK = 3200  # rows filtered at once, which bounds the memory that a long log takes
 
 
@@ -78,7 +79,7 @@ class RobustLearner:
             for rows in stretches:
                 usable = rows.usable
                 if learner.axis.kind == "tilt":
-                    usable = usable & (np.abs(rows.steps[:, MAIN, 3, SLOW_VELOCITY]) < _SPINNING)
+                    usable = usable & (np.abs(rows.steps[:, MAIN, 3, SLOW_VELOCITY]) < SPINNING)
                 steps, others = rows.steps[usable, :, index], rows.steps[usable, MAIN, 1 - index]
                 blocks += learner.select(steps, rows.drive[usable, index], others[:, OF_INPUTS])
             if learned := learner.learn(blocks):

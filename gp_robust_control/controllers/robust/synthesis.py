@@ -6,6 +6,7 @@ import numpy as np
 
 from gp_robust_control.controllers.linear.model import AxisModel
 from gp_robust_control.controllers.linear.plant import Plant
+from gp_robust_control.controllers.robust.axis_learner import EXPLORE_MORE
 from gp_robust_control.controllers.robust.gains import AxisGains, Gains, Proof
 from gp_robust_control.controllers.robust.model import Model
 from gp_robust_control.flight.estimation.axes import Axis, axes_of
@@ -56,14 +57,14 @@ class Synthesizer:
             start = last.proof.certificate() if last and last.proof else None
             exposure = plant.exposure()
             if (found := synthesize(plant.system(exposure), start)) is None:
-                reason = "the input seems to have no effect: explore more, and check the vehicle"
+                reason = "the input seems to have no effect" + EXPLORE_MORE
             else:
                 proof = Proof(**vars(found), exposure=exposure)
                 if found.alpha < 1:
                     worst = TONES[np.argmax(need)] / (2 * np.pi)
                     reason = (
                         f"robust to only {found.alpha:.0%} of the uncertainty, which is largest "
-                        f"near {worst:.1f} Hz: explore more"
+                        f"near {worst:.1f} Hz{EXPLORE_MORE}"
                     )
         uncertainty = float(np.linalg.norm(need)) / max(float(np.linalg.norm(effect)), 1e-12)
         return AxisGains(
