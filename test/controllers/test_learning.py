@@ -15,6 +15,7 @@ from gp_robust_control.controllers.saved import load_model, plain, save_model
 from gp_robust_control.errors import InputError
 from gp_robust_control.experiments.fleet import vehicle
 from gp_robust_control.experiments.trial import Flight
+from gp_robust_control.flight.samples import Samples
 from gp_robust_control.jobs.mission import figure_eight
 from gp_robust_control.settings import updated
 
@@ -126,6 +127,34 @@ def test_repeated_samples_add_no_certainty():
     for batch in batches * 3:
         learner.learn(batch)
     assert learner.model.samples == once.samples > 400
+
+
+def explored(seconds):
+    flight, batches = Flight(load_config("ardrone"), "baseline"), []
+    flight.pilot.explore(seconds)
+    for _ in flight.seconds(seconds):
+        flight.step()
+        batches += [flight.pilot.batch] if flight.pilot.batch else []
+    return flight.config, np.vstack([batch.to_array() for batch in batches])
+
+
+@pytest.mark.parametrize(("start", "changes"), [(400, 0), (100, 1)], ids=["bump", "after a change"])
+def test_a_moment_in_a_hand_does_not_widen_the_model(start, changes):
+    config, clean = explored(12.0)
+    clean[:, 15:19] = changes
+    held = clean.copy()
+    held[start:, 4] += 0.6 * np.sin(np.minimum(np.arange(len(held) - start) / 15, np.pi / 2)) ** 2
+
+    def yaw_model(rows):
+        learner = RobustLearner(config, patience=0)
+        for batch in np.array_split(rows, len(rows) // 10):
+            learner.learn(Samples.from_array(batch, "simulated"))
+        return learner.model.axes[3]
+
+    model, usual = yaw_model(held), yaw_model(clean)
+    assert (model.changes, model.problem) == (changes, "")
+    assert model.samples < usual.samples
+    assert model.channels[0].noise < 1.3 * usual.channels[0].noise
 
 
 @pytest.mark.parametrize("change", ["sag", "payload", "fan"])

@@ -46,6 +46,25 @@ def test_beside_a_table_the_motors_run_until_contact(away, kind, height, control
     assert z < 0.05 or (away < 0.2 and x < 0.05)  # the wind may hold a PID over the table
 
 
+@pytest.mark.parametrize("controller", ["robust", "baseline"])
+@pytest.mark.parametrize(
+    ("kind", "true"),
+    [
+        ("ardrone", {"delay": 0.2, "climb_lag": 0.6, "motor_lag": 0.12}),
+        ("ardrone", {"delay": 0.16, "climb_lag": 0.45, "motor_lag": 0.08, "mass_ratio": 1.2}),
+        ("crazyflie", {"delay": 0.2, "motor_lag": 0.12}),
+    ],
+)
+def test_a_vehicle_that_is_slow_to_sink_is_not_taken_for_landed(kind, true, controller):
+    flight = Flight(updated(load_config(kind), simulator=true), controller)
+    flight.pilot.explore(8.0)
+    flight.fly(10.0, HERE)
+    flight.pilot.land()
+    while flight.step().motors == Motors.ON:
+        assert flight.simulator.time < 30
+    assert_landed(flight)
+
+
 @every_controller
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_lands_on_a_table_that_it_did_not_start_from(kind, controller):

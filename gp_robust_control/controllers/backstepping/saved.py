@@ -14,7 +14,7 @@ _Sane = Annotated[float, Field(ge=-1e3, le=1e3)]
 
 
 class SavedAxis(Value):
-    """What an `Identifier` and an `Air` keep."""
+    """What an `Identifier` and a `DragModel` keep."""
 
     moments: Matrix
     count: float = Field(ge=0, le=1e6)

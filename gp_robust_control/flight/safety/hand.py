@@ -13,8 +13,8 @@ STILL, HELD_AFTER = 0.015, 0.25
 """With its least thrust, a free vehicle moves farther than this (m) within this time (s)."""
 TURNED = 0.35
 """rad off its target. No air turns a vehicle this far, and a swing is stopped well before."""
-RESTING = 0.1
-"""rad/s of a target that no controller lags behind."""
+TOLD, TURNING = 0.3, 0.15
+"""rad/s. Told to turn back at the first, a free vehicle soon does so faster than the second."""
 AFTERMATH = 1.5
 """s in which a vehicle that was let go sinks and is caught."""
 
@@ -26,27 +26,38 @@ class Hand:
         self.holds = False
         """Whether the vehicle stays put, although it gets the least vertical input allowed."""
         self.turns = False
-        """Whether its heading is far off, although it is told to turn back."""
+        """Whether its heading stays far off, although it is told to turn back."""
         self.touched = False
         """Whether it may be in a hand, or has just left one. Such flight says nothing about it."""
-        self._held_at = self._moved_at = -math.inf
+        self._held_at = self._moved_at = self._free_at = -math.inf
         self._place = [0.0, 0.0, 0.0]
 
     def step(self, estimate: Estimate, target: Target) -> None:
         """One period. `target` is that of the period before."""
-        now, climb = estimate.time, estimate.motion.item(2, 1)
-        flying = target.directive.flying
-        high = flying and target.error[2] > ABOVE and climb > -SINKING
-        pressed = high and (self.holds or estimate.sent.excess[2] < 0)
+        now, flying = estimate.time, target.directive.flying
+        pressed = flying and self._pressed(estimate, target)
+        twisted = flying and _twisted(estimate, target)
         # As measured: in a hand, the filter takes each tilt for a motion.
         place = estimate.measured[:3, 0].tolist()
         if not pressed or math.dist(place, self._place) > STILL:
             self._moved_at, self._place = now, place
-        self.holds = now - self._moved_at > HELD_AFTER
-        turn, resting = target.error[3], abs(target.yaw_rate) < RESTING
-        self.turns = (
-            flying and abs(turn) > TURNED and turn * estimate.sent.inputs[3] < 0 and resting
-        )
+        if not twisted:
+            self._free_at = now
+        self.holds, self.turns = now - self._moved_at > HELD_AFTER, now - self._free_at > HELD_AFTER
         if self.holds or self.turns:
             self._held_at = now
-        self.touched = pressed or now - self._held_at < AFTERMATH
+        self.touched = pressed or twisted or now - self._held_at < AFTERMATH
+
+    def _pressed(self, estimate: Estimate, target: Target) -> bool:
+        high = target.error[2] > ABOVE and estimate.motion.item(2, 1) > -SINKING
+        return high and (self.holds or estimate.sent.excess[2] < 0)
+
+
+def _twisted(estimate: Estimate, target: Target) -> bool:
+    if abs(error := target.error[3]) < TURNED:
+        return False
+    back, sent = -math.copysign(1.0, error), estimate.sent
+    return (
+        back * (sent.inputs[3] - sent.push[3]) > TOLD
+        and back * estimate.motion.item(3, 1) < TURNING
+    )

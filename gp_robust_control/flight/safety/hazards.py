@@ -27,7 +27,9 @@ RUNAWAY_SPEED = 1.3
 """m/s at which a vehicle that has been lost leaves its target. The fallback stops that
 within a metre."""
 LARGE_SWING = 0.45
-"""m/s against the target. Exploring and gusts stay below it."""
+"""m/s against the target. Gusts stay below it."""
+SWING_BY_EXPLORING = 0.25
+"""m/s by which it is higher while the excitation or a stick adds to the inputs."""
 SWING_BY_PACE, PACE_FADE = 0.3, 3.0
 """Sideways it is more by this share of the target's top speed, which fades over this many s: a fast
 path makes a sound controller's error swing too."""
@@ -137,7 +139,8 @@ class Hazards:
     def _swinging(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
         stir = SWING_BY_PACE * math.hypot(*target.derivatives[:2, 1].tolist())
         self._stir = max(stir, self._stir * (1 - elapsed / PACE_FADE))
-        sizes = LARGE_SWING + self._stir, LARGE_SWING + self._stir, LARGE_SWING
+        least = LARGE_SWING + SWING_BY_EXPLORING * any(target.push)
+        sizes = least + self._stir, least + self._stir, least
         speeds = (estimate.motion[:3, 1] - target.derivatives[:3, 1]).tolist()
         each = zip(self._swings, speeds, sizes, strict=True)
         if not sum(swing.grows(estimate.time, v, size) for swing, v, size in each):
