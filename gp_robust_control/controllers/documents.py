@@ -74,7 +74,10 @@ def seal(body: Any, config: Config, origin: Origin) -> str:
     """The text of a message: the keys of a `Document`, and those of `body`."""
     if not isinstance(body, Mapping | BaseModel):
         raise InputError(f"it must be a dict, not {type(body).__name__}")
-    mark, fields = dict(Document.of(config, origin)), dict(body)
+    mark, fields = (
+        vars(Document.of(config, origin)),
+        dict(body if isinstance(body, Mapping) else vars(body)),
+    )
     if taken := mark.keys() & fields.keys():
         raise InputError(f"the key '{min(taken)}' is reserved")
     return as_json(mark | fields).decode()

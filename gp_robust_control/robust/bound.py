@@ -18,7 +18,7 @@ from ..arrays import Array
 from .equations import inverse_root, lyapunov, riccati, squarings
 from .nominal import Scaled
 
-_TOLERANCE = 3e-4  # The share of the bound that a further step must promise.
+_TOLERANCE = 1e-3  # The share of the bound that a further step must promise.
 
 
 @dataclass(frozen=True, eq=False)

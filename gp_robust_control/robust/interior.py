@@ -15,7 +15,7 @@ from ..arrays import Array
 from .bound import Point
 from .equations import inverse_root
 
-_GAP = 5e-4  # The duality gap to stop at, as a share of the bound.
+_GAP = 2e-3  # The duality gap to stop at, as a share of the bound.
 _STEPS = 60
 
 

@@ -78,7 +78,7 @@ class Surroundings:
         """The acceleration by quadratic drag, the load and the hand from `t` for `dt`, m/s²."""
         true = self._true
         drag = -true.quadratic_drag * math.hypot(*airspeed)
-        x, y, z = (drag * each for each in airspeed)
+        x, y, z = drag * airspeed[0], drag * airspeed[1], drag * airspeed[2]
         if true.load_mass:
             pull = self._string(dt, complex(*truth.velocity[:2]))
             x, y = x + pull.real, y + pull.imag

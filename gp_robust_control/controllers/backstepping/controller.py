@@ -138,7 +138,7 @@ class BacksteppingController:
             self._start_observers(state)
         vector, self._time = self._vector, state.time
         sensed = self._sense(state, target.derivatives)
-        vector[:, chain.ERROR : chain.INPUT] = state.turn[:3, :3] @ sensed
+        vector[:, chain.ERROR : chain.INPUT] = state.turn[:3, :3].dot(sensed)
         vector[:, chain.INPUT] = state.sent.inputs[:3]
         self._vector = (self._update @ vector[:, :, None])[:, :, 0]
         self._inputs = self._vector[:, chain.INPUT].tolist()

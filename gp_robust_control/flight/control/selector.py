@@ -56,12 +56,11 @@ class Selector:
 
     def newly_faulty(self) -> list[GuardedController]:
         """The controllers, other than the fallback, that have failed since the last call."""
-        found = [
-            each
-            for name, each in self.controllers.items()
-            if each.fault and name not in self._known_faulty and each is not self.fallback
-        ]
-        self._known_faulty.update(each.name for each in found)
+        found = []
+        for name, each in self.controllers.items():
+            if each.fault and name not in self._known_faulty and each is not self.fallback:
+                found.append(each)
+                self._known_faulty.add(name)
         return found
 
     def restart(self) -> None:

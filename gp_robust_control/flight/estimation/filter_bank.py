@@ -147,7 +147,7 @@ class FilterBank:
         return heading_frame(rows[:, MAIN, 3, POSITION])[:, None] @ rows
 
     def _face(self) -> None:
-        yaw, turn = self.z[3, POSITION], self.turn
+        yaw, turn = self.z.item(3, POSITION), self.turn
         turn[0, 0] = turn[1, 1] = math.cos(yaw)
         turn[0, 1] = sin = math.sin(yaw)
         turn[1, 0] = -sin

@@ -69,9 +69,9 @@ class Planner:
     def _leashed(self, estimate: Estimate, directive: Directive, push: Inputs) -> Target:
         shaped = self._shaper.target
         errors = (estimate.measured[:, 0] - shaped[:, 0]).tolist()
-        for index, (error, leash) in enumerate(zip(errors, LEASH, strict=True)):
-            if abs(error) > leash:
-                errors[index] = math.copysign(leash, error)
+        for index, error in enumerate(errors):
+            if abs(error) > LEASH[index]:
+                errors[index] = math.copysign(LEASH[index], error)
                 shaped[index, 0] += error - errors[index]
         (cos, sin), (x, y, z, yaw) = estimate.turn[0, :2].tolist(), errors
         derivatives = shaped.copy()

@@ -15,6 +15,7 @@ from scipy.linalg import expm
 
 from gp_robust_control.arrays import Array
 from gp_robust_control.flight.estimation.dynamics import Dynamics
+from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.signals import GRAVITY, ORDERS, PERIOD
 from gp_robust_control.settings import Config
@@ -76,7 +77,8 @@ class _Pace:
         """`push`, or what it takes to stop between `low` and `high`."""
         place, velocity, _ = point
         least = _FIRMNESS * (-_approach(place - low, self.braking) - velocity)
-        return min(max(push, least), _FIRMNESS * (_approach(high - place, self.braking) - velocity))
+        most = _FIRMNESS * (_approach(high - place, self.braking) - velocity)
+        return clamped(push, least, most)
 
     def crackle(self, push: complex, current: complex) -> complex:
         """The change of the target's fifth derivative that gives the point this acceleration."""

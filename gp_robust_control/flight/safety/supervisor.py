@@ -206,7 +206,7 @@ class Supervisor:
             self._fire(Event.CUT, f"motors off: {fault or 'the poses have gaps'}")
         elif age > COAST:
             self._fire(Event.POSES_LOST, f"landing: {fault or 'the poses had a long gap'}")
-        elif estimate.unbroken > RECOVERY:
+        elif self._phase is FlightPhase.BLIND and estimate.unbroken > RECOVERY:
             self._fire(Event.POSES_BACK)
         if self._phase.action == Action.LAND_BLIND and self._blind:
             began, height = self._blind[:2]
