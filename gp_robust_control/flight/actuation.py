@@ -27,7 +27,7 @@ DEAD_RECKONING = 1.5
 
 
 def _within(forward: float, left: float, most: float) -> tuple[float, float]:
-    scale = most / max(math.hypot(forward, left), most)
+    scale = 1 / max(math.hypot(forward, left) / most, 1.0)
     return forward * scale, left * scale
 
 

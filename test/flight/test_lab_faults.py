@@ -8,6 +8,8 @@ from flights import CONTROLLERS, KINDS, assert_landed, feed, hovering, learned
 from scipy.spatial.transform import Rotation
 
 from gp_robust_control import Autopilot, Motors, Reference, load_config
+from gp_robust_control.experiments.lab_fleet import lab_case
+from gp_robust_control.experiments.lab_trial import LabFlight
 from gp_robust_control.experiments.trial import Flight
 from gp_robust_control.jobs.lockstep import Lockstep
 from gp_robust_control.jobs.mission import figure_eight
@@ -180,7 +182,9 @@ def test_a_delay_too_long_for_the_fallback_ends_in_a_gentle_landing(controller, 
     feed(flight, 25.0, reference=HERE)
     assert_landed(flight)
     assert not flight.outcome.left_room
-    assert "swings even on the fallback" in flight.pilot.status.reason
+    # A quick gain's swing may reach for the floor before it has shown three half cycles.
+    causes = ["swings even on the fallback"] + ["about to hit the floor"] * (controller == "robust")
+    assert any(cause in flight.pilot.status.reason for cause in causes)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -260,6 +264,34 @@ def test_it_takes_off_in_a_fan_and_holds_its_place(jet, kind, controller):
     assert "sign" not in status.reason
     assert np.abs(places[:, :2]).max() < 1.0
     assert farthest(places[-160:]) < 0.25
+
+
+@every_controller
+def test_a_jet_that_outdoes_the_tilt_limit_is_named_and_left_by_landing(controller):
+    jet = {"jet": (-3.5, 0.0, 0.0), "jet_point": (0.0, 0.0, 1.0), "jet_turbulence": 0.0}
+    weak = {"drag": 0.9, "quadratic_drag": 0.15, "attitude_gain": 0.6}
+    flight = Flight(updated(load_config("crazyflie"), simulator=jet | weak), controller)
+    flight.fly(12.0, HERE)
+    assert_landed(flight)
+    assert "a wind carries it away" in flight.pilot.status.reason
+
+
+@pytest.mark.parametrize(
+    ("index", "cause"),
+    [
+        (631, "a wind"),
+        (736, "holds the vehicle up"),
+        (752, "a wind"),
+        (922, ""),
+        (436, "swings more and more"),
+    ],
+)
+def test_the_hardest_flights_of_a_lab_fleet_end_safely_and_name_no_false_cause(index, cause):
+    outcome = LabFlight(lab_case(2028, index), "robust").run()
+    assert outcome.failures == []
+    assert bool(outcome.ended_early) == (cause == "a wind")
+    assert not any("sign" in event or "z point up" in event for event in outcome.events)
+    assert cause in "".join(outcome.events)
 
 
 @every_controller

@@ -1,5 +1,6 @@
 """The linear control law: one gain an axis, with feed-forward and an integrator."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,6 +29,10 @@ from gp_robust_control.settings import Config
 MOST_GROUND_TRIM = 1.5
 """m/s² that the height's integrator may gather on the ground, to lift a heavy vehicle. More would
 launch one whose propellers were only blocked."""
+BLOWN, BLOWN_TIME, CATCH_UP = 0.35, 1.5, 1.5
+"""This far off (m) for this long (s), which no swing is, the baseline's slow integrator moves
+toward the tilt that has proved to be needed, at this rate (1/s). A strong fan would otherwise blow
+the vehicle to a wall first."""
 
 
 class Gain:
@@ -75,6 +80,7 @@ class LinearController:
         self._thrust_input = config.vehicle.thrust_input
         self._trims = np.zeros(4)  # the integrators, in units of the inputs that are sent
         self._handover = np.zeros(4)
+        self._far_for = 0.0
         self._last: tuple[Estimate, Array] | None = None
         self._assemble()
 
@@ -86,6 +92,10 @@ class LinearController:
         """The same as `Inputs`."""
         if state.fresh:
             self._trims += self._integration.dot(self._integrable(state, target))
+            far = math.hypot(*target.error[:2]) > BLOWN and target.directive.airborne
+            self._far_for = self._far_for + PERIOD if far else 0.0
+            if self._far_for > BLOWN_TIME:
+                self._catch_up(state)
         self._last = state, state.turn.dot(target.derivatives)
         self._handover *= FADE
         inputs: list[float] = (self._moving(*self._last) + self._trims + self._handover).tolist()
@@ -119,7 +129,7 @@ class LinearController:
         """Start an axis's integrator afresh, at the input that has been holding the vehicle."""
         if self._last:
             state, _ = self._last
-            trim = self._dynamics.hover(state.average)[index] - self._resting(state)[index]
+            trim = self._shown_trims(state)[index]
             self._handover[index] += self._trims[index] - trim
             self._trims[index] = trim
 
@@ -128,6 +138,14 @@ class LinearController:
         kept = min(max(self._handover[2], 0.0), most)
         self._trims[2] += kept
         self._handover[2] -= kept
+
+    def _shown_trims(self, state: Estimate) -> Array:
+        """The integrators that would give the inputs that have been holding the vehicle."""
+        return np.subtract(self._dynamics.hover(state.average), self._resting(state))
+
+    def _catch_up(self, state: Estimate) -> None:
+        soft = [index for index in (0, 1) if self.gains[index] is self.baseline[index]]
+        self._trims[soft] += PERIOD * CATCH_UP * (self._shown_trims(state) - self._trims)[soft]
 
     def _assemble(self) -> None:
         """All gains as three matrices. Each gain gives the input that its axis is to feel."""

@@ -10,11 +10,14 @@ ABOVE = 0.1
 SINKING = 0.12
 """m/s, from which nothing holds it."""
 STILL, HELD_AFTER = 0.015, 0.25
-"""With its least thrust, a free vehicle moves farther than this (m) within this time (s)."""
+"""With its least thrust, a free vehicle rises or sinks farther than this (m) within this
+time (s)."""
 TURNED = 0.35
 """rad off its target. No air turns a vehicle this far, and a swing is stopped well before."""
 TOLD, TURNING = 0.3, 0.15
 """rad/s. Told to turn back at the first, a free vehicle soon does so faster than the second."""
+WOBBLE = 0.05
+"""m sideways that the markers of a held vehicle may move, as it tilts."""
 AFTERMATH = 1.5
 """s in which a vehicle that was let go sinks and is caught."""
 
@@ -39,7 +42,8 @@ class Hand:
         twisted = flying and _twisted(estimate, target)
         # As measured: in a hand, the filter takes each tilt for a motion.
         place = estimate.measured[:3, 0].tolist()
-        if not pressed or math.dist(place, self._place) > STILL:
+        sideways, up = math.dist(place[:2], self._place[:2]), abs(place[2] - self._place[2])
+        if not pressed or up > STILL or sideways > WOBBLE:
             self._moved_at, self._place = now, place
         if not twisted:
             self._free_at = now

@@ -26,6 +26,13 @@ target does not ask for runs on for the second too, and is then braked at this m
 RUNAWAY_SPEED = 1.3
 """m/s at which a vehicle that has been lost leaves its target. The fallback stops that
 within a metre."""
+FULL_TILT, BLOWN_SPEED, BLOWN_DISTANCE, BLOWN_TIME = 0.9, 0.05, 0.45, 0.8
+"""A wind wins if, at this share of the tilt limit, it drifts away this fast (m/s) and this far from
+its target (m), for this long (s)."""
+FASTEST_DRIFT = 1.0
+"""m/s. What leaves faster than this at full tilt is more likely swinging than blown."""
+BLOWN_SLOWING = 0.6
+"""One that has slowed to this share of its speed meanwhile is winning."""
 LARGE_SWING = 0.45
 """m/s against the target. Gusts stay below it."""
 SWING_BY_EXPLORING = 0.25
@@ -85,7 +92,8 @@ class Hazards:
         self._speed = SPEED_OVERSHOOT * limits.speed + SPEED_SLACK
         self._wiring = Wiring(estimate)
         self._swings, self._swung_at = [Swing(wary=True) for _ in range(3)], -math.inf
-        self._stir = 0.0
+        self._full_tilt = FULL_TILT * math.tan(limits.tilt)
+        self._stir = self._blown_for = self._blown_speed = 0.0
 
     @staticmethod
     def tumbled(estimate: Estimate) -> bool:
@@ -108,6 +116,10 @@ class Hazards:
             return Hazard(Remedy.LAND_LEVEL, "far outside the room, and not coming back")
         if clearance < 0:
             return self.lasting("outside the room", estimate.time)
+        drift = self._drift_at_full_tilt(estimate, target)
+        if self._blown(drift, elapsed):
+            reason = "a wind carries it away at the full limits.tilt"
+            return Hazard(Remedy.LAND, reason, suspect=False)
         motions = zip(velocity, acceleration, target.derivatives[:3, 1:3].tolist(), strict=True)
         strays = [
             v - wanted_v + REACTION * (a - wanted_a) for v, a, (wanted_v, wanted_a) in motions
@@ -116,13 +128,16 @@ class Hazards:
             p + REACTION * v + stray * (STRAY_REACTION + abs(stray) / (2 * BRAKING))
             for p, v, stray in zip(position, velocity, strays, strict=True)
         ]
-        if self._room.clearance(stops) < 0:
+        # Against a wind no fallback could do more, and a new target would make it ease off.
+        fighting = 0 < drift < FASTEST_DRIFT
+        if self._room.clearance(stops) < 0 and not fighting:
             return Hazard(Remedy.HOVER, "about to leave the room")
         # After a hand it drops at first, and `Support` catches it as well as the fallback would.
         falling = stops[2] < self._room.floor + self._room.margin / 2
         if falling and target.directive.flying and not target.directive.touched:
             return Hazard(Remedy.HOVER, "about to hit the floor")
-        if target.directive.flying and leaving_speed(estimate, target) > RUNAWAY_SPEED:
+        running_away = not fighting and leaving_speed(estimate, target) > RUNAWAY_SPEED
+        if target.directive.flying and running_away:
             return Hazard(Remedy.HOVER, "it was flying away from its target")
         if _tilt_of(estimate) > self._tilt:
             return Hazard(Remedy.HOVER, "tilted far beyond limits.tilt")
@@ -136,6 +151,23 @@ class Hazards:
             return _UNSTABLE
         return Hazard(Remedy.LAND, reason)
 
+    def _drift_at_full_tilt(self, estimate: Estimate, target: Target) -> float:
+        """How fast it moves away from a far target that it tilts fully toward, m/s; or else 0."""
+        away, tilt = complex(*target.error[:2]), complex(*estimate.sent.inputs[:2])
+        if abs(away) < BLOWN_DISTANCE or -(tilt / away).real * abs(away) < self._full_tilt:
+            return 0.0
+        return (complex(*estimate.turn.dot(estimate.motion[:, 1])[:2]) / away).real * abs(away)
+
+    def _blown(self, speed: float, elapsed: float) -> bool:
+        if speed < max(BLOWN_SPEED, BLOWN_SLOWING * self._blown_speed):
+            self._blown_for, self._blown_speed = 0.0, 0.0
+        else:
+            self._blown_for, self._blown_speed = (
+                self._blown_for + elapsed,
+                max(self._blown_speed, speed),
+            )
+        return self._blown_for > BLOWN_TIME
+
     def _swinging(self, estimate: Estimate, target: Target, elapsed: float) -> Hazard | None:
         stir = SWING_BY_PACE * math.hypot(*target.derivatives[:2, 1].tolist())
         self._stir = max(stir, self._stir * (1 - elapsed / PACE_FADE))
@@ -147,6 +179,7 @@ class Hazards:
             return None
         again, self._swung_at = estimate.time - self._swung_at < SWING_MEMORY, estimate.time
         self._swings = [Swing(wary=True, sustained=3) for _ in self._swings]
-        if target.directive.flying and not again:
-            return Hazard(Remedy.HOVER, "it swings more and more")
+        if not (again or target.directive.taking_off):
+            remedy = Remedy.HOVER if target.directive.flying else Remedy.LAND
+            return Hazard(remedy, "it swings more and more")
         return _UNSTABLE

@@ -21,6 +21,7 @@ class FlightPhase(_Meaning, Enum):
     TRACKING = "flying", Action.TRACK, "following the user"
     HOLDING = "flying", Action.HOLD, "calming down after a hazard"
     LANDING = "landing", Action.LAND, "descending under full control"
+    ABORTING = "landing", Action.LAND, "descending on the fallback, after a hazard"
     BRAKING = "landing", Action.LAND, "descending on feedback too gentle to swing"
     LANDING_LEVEL = "landing", Action.LAND, "descending without steering"
     BLIND = "landing", Action.LAND_BLIND, "descending without poses"
@@ -38,6 +39,7 @@ class Event(Enum):
     TROUBLE = auto()
     CALM = auto()
     LAND = auto()
+    ABORT = auto()
     FALLBACK_SWINGS = auto()
     STEERING_HARMS = auto()
     POSES_LOST = auto()
@@ -49,6 +51,7 @@ class Event(Enum):
 
 _P = FlightPhase
 _UP = (_P.SPOOLING, _P.CLIMBING, _P.TRACKING, _P.HOLDING)
+_STEERED = (*_UP, _P.LANDING, _P.ABORTING)
 UNSTEERED = (_P.SPOOLING, _P.BRAKING, _P.LANDING_LEVEL, _P.BLIND_LEVEL)
 
 TRANSITIONS: dict[Event, dict[FlightPhase, FlightPhase]] = {
@@ -58,17 +61,20 @@ TRANSITIONS: dict[Event, dict[FlightPhase, FlightPhase]] = {
     Event.TROUBLE: {_P.TRACKING: _P.HOLDING},
     Event.CALM: {_P.HOLDING: _P.TRACKING},
     Event.LAND: dict.fromkeys(_UP, _P.LANDING),
-    Event.FALLBACK_SWINGS: dict.fromkeys((*_UP, _P.LANDING), _P.BRAKING),
+    Event.ABORT: dict.fromkeys((*_UP, _P.LANDING), _P.ABORTING),
+    Event.FALLBACK_SWINGS: dict.fromkeys(_STEERED, _P.BRAKING),
     Event.STEERING_HARMS: {
-        **dict.fromkeys((*_UP, _P.LANDING, _P.BRAKING), _P.LANDING_LEVEL),
+        **dict.fromkeys((*_STEERED, _P.BRAKING), _P.LANDING_LEVEL),
         _P.BLIND: _P.BLIND_LEVEL,
     },
     Event.POSES_LOST: {
-        **dict.fromkeys((*_UP, _P.LANDING), _P.BLIND),
+        **dict.fromkeys(_STEERED, _P.BLIND),
         **dict.fromkeys((_P.BRAKING, _P.LANDING_LEVEL), _P.BLIND_LEVEL),
     },
     Event.POSES_BACK: {_P.BLIND: _P.LANDING},
-    Event.TOUCHDOWN: dict.fromkeys((_P.LANDING, _P.BRAKING, _P.LANDING_LEVEL), _P.IDLE),
+    Event.TOUCHDOWN: dict.fromkeys(
+        (_P.LANDING, _P.ABORTING, _P.BRAKING, _P.LANDING_LEVEL), _P.IDLE
+    ),
     Event.CUT: {phase: _P.STOPPED for phase in _P if phase.action != Action.OFF},
     Event.KILL: dict.fromkeys(_P, _P.KILLED),
 }

@@ -6,6 +6,7 @@ import math
 from gp_robust_control.flight.estimation.estimate import Estimate
 from gp_robust_control.flight.estimation.poses import COAST
 from gp_robust_control.flight.estimation.sensing import PoseHealth
+from gp_robust_control.flight.geometry import clamped
 from gp_robust_control.flight.reference.target import Target
 from gp_robust_control.flight.room import Room
 from gp_robust_control.flight.safety.descent import blind_duration
@@ -39,6 +40,8 @@ RECOVERY = COAST / 2
 """s of unbroken poses after which a blind descent trusts them again: the filter has settled."""
 RUN_ON = 0.2
 """A stop is aimed this many s ahead along the velocity, so that the vehicle need not turn back."""
+RETREAT = 0.3
+"""m farther from a wall than `room.margin` that it hovers after a hazard: the fallback is soft."""
 LOOK_EVERY = 4
 """Periods between looks for a hazard. Twenty looks a second are quicker than any vehicle."""
 _HELD = "something holds the vehicle up: it does not steer until it is let go"
@@ -171,7 +174,7 @@ class Supervisor:
         if after is None:
             return False
         if after.action != before.action and Action.OFF not in (before.action, after.action):
-            self._place = self._stopping_place()
+            self._place = self._stopping_place(RETREAT * (after == FlightPhase.HOLDING))
         if after.action == Action.LAND and before.action != Action.LAND:
             self._touchdown = Touchdown(self._estimate)
         if after.action == Action.LAND_BLIND and before.action != Action.LAND_BLIND:
@@ -189,7 +192,7 @@ class Supervisor:
         """The lowest that it may have to come down to."""
         return min(self._takeoff.start[2], self._room.floor)
 
-    def _stopping_place(self) -> Place:
+    def _stopping_place(self, retreat: float) -> Place:
         room, motion = self._room, self._estimate.motion
         x, y, z, yaw = (motion[:, 0] + RUN_ON * motion[:, 1]).tolist()
         if vertical := self._takeoff.true_vertical:
@@ -198,7 +201,12 @@ class Supervisor:
         elif self._phase == FlightPhase.SPOOLING:
             return x, y, z, yaw
         low, high = room.inner_low, room.inner_high
-        return min(max(x, low[0]), high[0]), min(max(y, low[1]), high[1]), min(z, high[2]), yaw
+        back_x, back_y = (min(retreat, (high[i] - low[i]) / 2) for i in (0, 1))
+        x, y = (
+            clamped(x, low[0] + back_x, high[0] - back_x),
+            clamped(y, low[1] + back_y, high[1] - back_y),
+        )
+        return x, y, min(z, high[2]), yaw
 
     def _watch_poses(self, estimate: Estimate) -> None:
         age, fault = estimate.poses[:2]
@@ -254,7 +262,8 @@ class Supervisor:
             case Remedy.HOVER:
                 self._fire(Event.TROUBLE, f"hovering: {reason}", alarm=True)
             case Remedy.LAND:
-                self._fire(Event.LAND, f"landing: {reason}", alarm=suspect)
+                event = Event.ABORT if suspect else Event.LAND
+                self._fire(event, f"landing: {reason}", alarm=suspect)
             case Remedy.LAND_BRAKING:
                 self._fire(Event.FALLBACK_SWINGS, f"landing: {reason}", alarm=True)
             case Remedy.LAND_LEVEL:

@@ -31,8 +31,13 @@ DROP_TIME, DROP_SPEED = 0.22, 0.4
 SIDEWAYS_DISTANCE, SIDEWAYS_SPEED, STEEP, SLOWING = 0.4, 0.5, 0.25, 1.0
 """z does not point up if it has moved this far (m) and this fast (m/s), with less than this share
 of it along z, and slows by less than this (m/s²), which a vehicle that fights a gust would."""
+RISING, ALONG_Y = 0.1, 0.94
+"""One that has lifted, and climbs this fast (m/s), is more likely heavy and in a fan, unless it
+moves this closely along y (a cosine): that is the other axis that motion capture calls up."""
 FIRST_TILT, TILT_GROWTH = 0.2, 0.5
 """The tilt allowed at lift-off, gentle if a sign is wrong, and its growth each s against a wind."""
+SLIDING = 0.3
+"""m/s sideways at lift-off. It has not steered yet, so that is a wind, and it gets all its tilt."""
 GROUND_EFFECT, TABLE_REACH = 0.15, 0.3
 """m above a surface within which it disturbs the air, and m around the start that may be one."""
 
@@ -85,21 +90,24 @@ class Takeoff:
         self._thrust_input = config.vehicle.thrust_input
         self._patience = THRUST_PATIENCE if self._thrust_input else CLIMB_PATIENCE
         self._began = estimate.time
-        self._dropped = falling(estimate)
+        self._dropped, self._windy = falling(estimate), False
         self._lifted_at, self._floor = math.inf, Room(config).floor
         self.lift_off = LiftOff(z)
         self.lift_off.settled = not self._thrust_input  # a held climb rate cannot run away
 
     def lifted(self, estimate: Estimate) -> bool:
-        """Whether it has left the ground."""
+        """Whether it has left the ground. Ask until it has."""
         self._dropped |= estimate.time - self._began < DROP_TIME and falling(estimate)
         self.lift_off.settled |= self._dropped
         if self._dropped or estimate.motion[2, 0] - self.start[2] > LIFTED:
             self._lifted_at = min(self._lifted_at, estimate.time)
+            self._windy = math.hypot(*estimate.motion[:2, 1].tolist()) > SLIDING
         return self._lifted_at <= estimate.time
 
     def most_tilt(self, time: float) -> float:
         """The limit of the tilt during the climb."""
+        if self._windy:
+            return math.inf
         return FIRST_TILT + TILT_GROWTH * max(time - self._lifted_at, 0.0)
 
     def clear(self, estimate: Estimate) -> bool:
@@ -123,9 +131,13 @@ class Takeoff:
         speed = float(velocity @ along)
         sideways = distance > SIDEWAYS_DISTANCE and speed > SIDEWAYS_SPEED and along[2] < STEEP
         if sideways and acceleration @ along > -SLOWING and not self._dropped:
+            if lifted and velocity[2] > RISING and abs(along[1]) < ALONG_Y:
+                return Hazard(Remedy.LAND, "a wind carries it away faster than it climbs")
             # It surely went up, so that is the direction to land along.
             self.true_vertical = TrueVertical(self.start, tuple(along.tolist()))
-            return Hazard(Remedy.LAND_LEVEL, "it moved but did not rise: make z point up")
+            return Hazard(
+                Remedy.LAND_LEVEL, "it moved but hardly rose: make z point up, or move the fan"
+            )
         if not lifted and estimate.poses.unsteady:
             return Hazard(Remedy.MOTORS_OFF, estimate.poses.unsteady)
         if not lifted and estimate.time - self._began > self._patience:

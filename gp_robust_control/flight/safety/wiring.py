@@ -36,12 +36,16 @@ PUSH_LAG = 0.15
 MIRROR_SLOPES, MIRROR_FIT = (-2.8, -1.4), 0.8
 """In a mirrored frame, the unexplained push is −2 times the tilt, with at least this R². Against a
 wind or a hand it settles at −1 times the tilt."""
+MIRROR_SPEED, MIRROR_GROWTH = 0.5, 1.0
+"""It also gets this fast (m/s), and its speed still grows at this rate (1/s). A climb into a fan's
+jet looks the same at first, but the tilt catches up."""
 YOUNG = 10.0
 """s of flight in which a wrong frame shows."""
 LASTING = 0.35
 """s for which a symptom must last: longer than any gust or lag makes it."""
 WRONG_TURN = 3.5
 """rad against its command: further than a hand turns it. The position is still held meanwhile."""
+_MIRRORED = "accelerates against its tilt"
 
 
 def leaving_speed(estimate: Estimate, target: Target) -> float:
@@ -61,7 +65,7 @@ class Wiring:
         self._slow_command = 0j
         self._lean_trend = self._unexplained_trend = 0j
         self._moments: tuple[float, ...] = (0.0, 0.0, 0.0)
-        self._age = self._turned = 0.0
+        self._age = self._turned = self._speed = 0.0
         self._lasted: dict[str, float] = {}
 
     def symptom(self, estimate: Estimate, target: Target, elapsed: float) -> str:
@@ -86,15 +90,18 @@ class Wiring:
         self._unexplained += share * (
             complex(*acceleration[:2]) / GRAVITY - lean - self._unexplained
         )
-        escaping = leaving_speed(estimate, target) > ESCAPE_SPEED
+        speed, before = leaving_speed(estimate, target), self._speed
+        self._speed = speed
+        racing = speed > max(MIRROR_SPEED, before * (1 + MIRROR_GROWTH * elapsed))
         resting = math.hypot(*target.derivatives[:2, 1].tolist()) < RESTING_SPEED
         symptoms = {
             "tilts in another direction than commanded": self._disobeys(resting),
-            "accelerates against its tilt": self._age < YOUNG and self._mirrored(elapsed),
+            _MIRRORED: self._age < YOUNG and self._mirrored(elapsed),
         }
         for what, seen in symptoms.items():
             self._lasted[what] = self._lasted.get(what, 0.0) + elapsed if seen else 0.0
-            if self._lasted[what] > LASTING and escaping:
+            fast = racing if what == _MIRRORED else speed > ESCAPE_SPEED
+            if self._lasted[what] > LASTING and fast:
                 return what
         return ""
 
